@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(kerf VERSION 0.1.0 LANGUAGES CXX)
+project(kerf VERSION 0.2.0 LANGUAGES CXX)
 
 option(KERF_BUILD_AGENT "Build the node agent too, which needs gRPC" OFF)
 option(KERF_BUILD_TESTS "Build the agent, the tests and the benchmarks too" OFF)

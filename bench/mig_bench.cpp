@@ -23,7 +23,7 @@ namespace {
 constexpr int kNodes = 100;
 constexpr int kGpusPerNode = 8;
 constexpr int kGpus = kNodes * kGpusPerNode;
-constexpr std::uint64_t kSeeds = 5;
+constexpr std::uint64_t kSeeds = 20;
 
 using Counts = std::vector<int>;  // One number for each of h100_profiles().
 

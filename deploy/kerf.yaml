@@ -694,6 +694,11 @@ spec:
         - { name: Used, type: string, jsonPath: '.status.used.nvidia\.com/gpu' }
         - { name: Borrowed, type: string, jsonPath: '.status.borrowed.nvidia\.com/gpu' }
         - { name: Waiting, type: string, jsonPath: '.status.waiting.nvidia\.com/gpu' }
+        - { name: AMD-Guarantee, type: string, priority: 1, jsonPath: '.status.guarantee.amd\.com/gpu' }
+        - { name: AMD-Limit, type: string, priority: 1, jsonPath: '.spec.limit.amd\.com/gpu' }
+        - { name: AMD-Used, type: string, priority: 1, jsonPath: '.status.used.amd\.com/gpu' }
+        - { name: AMD-Borrowed, type: string, priority: 1, jsonPath: '.status.borrowed.amd\.com/gpu' }
+        - { name: AMD-Waiting, type: string, priority: 1, jsonPath: '.status.waiting.amd\.com/gpu' }
         - { name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status' }
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
@@ -1743,6 +1748,7 @@ spec:
             nodeSelectorTerms:
               - matchExpressions: [{ key: "nvidia.com/gpu.present", operator: In, values: ["true"] }]
               - matchExpressions: [{ key: "feature.node.kubernetes.io/pci-10de.present", operator: In, values: ["true"] }]
+              - matchExpressions: [{ key: "amd.com/gpu.present", operator: In, values: ["true"] }]
       hostPID: true # The driver identifies the processes on a GPU by their ids on the host.
       volumes:
         - { name: cgroup, hostPath: { path: /sys/fs/cgroup } }
@@ -1758,7 +1764,7 @@ spec:
       tolerations: [{"operator":"Exists"}]
       containers:
         - name: agent
-          image: "kerf:0.1.0"
+          image: "kerf:0.2.0"
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"20m","memory":"96Mi"}}
           ports: [{ name: http, containerPort: 8080 }]
@@ -1833,7 +1839,7 @@ spec:
       tolerations: []
       containers:
         - name: scheduler
-          image: "kerf:0.1.0"
+          image: "kerf:0.2.0"
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"100m","memory":"256Mi"}}
           ports: [{ name: http, containerPort: 8080 }]
@@ -1891,7 +1897,7 @@ spec:
       tolerations: []
       containers:
         - name: webhook
-          image: "kerf:0.1.0"
+          image: "kerf:0.2.0"
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"20m","memory":"64Mi"}}
           ports: [{ name: https, containerPort: 8443 }]
@@ -2320,7 +2326,7 @@ spec:
         variables.term[0] != params.metadata.uid ||
         int(variables.term[1]) >= params.spec.leaseTransitions
 ---
-# Warns the author of a ResourceQuota that limits nvidia.com/gpu but not GPU shares.
+# Warns the author of a ResourceQuota that limits whole GPUs but not GPU shares.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -2336,6 +2342,12 @@ spec:
         requests.kerf.dev/gpu-milli and each requests.nvidia.com/gpu-MODEL too
       expression: >-
         !object.spec.?hard[?'requests.nvidia.com/gpu'].hasValue() ||
+        'requests.kerf.dev/gpu-milli' in object.spec.hard
+    - message: >-
+        a quota on amd.com/gpu does not cover shares or GPUs asked for by model. Limit
+        requests.kerf.dev/gpu-milli and each requests.amd.com/gpu-MODEL too
+      expression: >-
+        !object.spec.?hard[?'requests.amd.com/gpu'].hasValue() ||
         'requests.kerf.dev/gpu-milli' in object.spec.hard
 ---
 apiVersion: admissionregistration.k8s.io/v1

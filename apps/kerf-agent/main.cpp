@@ -79,6 +79,7 @@ class Serve final : public Command {
 // the GPU Operator has not validated the node yet.
 Result<LoadedConfig> load_config_now(const ConfigSources& sources) {
   LoadedConfig loaded = KERF_TRY(load_config(sources));
+  if (vendor_to_serve(loaded.config) != GpuVendor::kNvidia) return loaded;
   GpuOperator gpu_operator;
   const std::string cause = gpu_operator.update(loaded.config, "");
   if (!cause.empty()) return failed("{}.", cause);

@@ -168,7 +168,7 @@ agent:
   kubeletDir: /var/lib/kubelet
   # The agent runs on the nodes that have any of these labels set to "true". If the list is empty,
   # it runs on all nodes.
-  gpuNodeLabels: [nvidia.com/gpu.present, feature.node.kubernetes.io/pci-10de.present]
+  gpuNodeLabels: [nvidia.com/gpu.present, feature.node.kubernetes.io/pci-10de.present, amd.com/gpu.present]
   # More flags for `kerf-agent`.
   extraArgs: []
   # The resource requests and limits of the agent's container.

@@ -8,6 +8,8 @@ namespace kerf {
 // platform. They use only operations that IEEE 754 rounds exactly, unlike a maths library's exp()
 // and log().
 
+inline constexpr double kLogOfTwo = 0.6931471805599453;
+
 inline double portable_exp(double x) {
   double power = 1 + (x / (1 << 24));
   for (int i = 0; i < 24; ++i) power *= power;

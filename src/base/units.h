@@ -42,6 +42,11 @@ inline constexpr MilliGpu kWholeGpu{1000};
 inline constexpr Bytes kMebibyte{std::int64_t{1} << 20};
 inline constexpr Bytes kGibibyte = kMebibyte * 1024;
 
+// The first multiple of `of` that is later than `time`.
+constexpr Millis next_multiple(Millis time, Millis of) {
+  return of * ((time.count() / of.count()) + 1);
+}
+
 constexpr double in_seconds(Millis time) { return static_cast<double>(time.count()) / 1000; }
 
 // An integer for sums and products of amounts that could exceed 64 bits.

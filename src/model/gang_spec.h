@@ -94,8 +94,8 @@ struct GangSpec {
   TopologyRules topology;
   std::vector<Subgroup> subgroups;
   std::optional<int> minimum_subgroups;  // Absent means all roles and top-level subgroups.
-  // Nobody asked for this gang, and its pods may be of use without each other. So they start one by
-  // one if it turns out that they cannot start together.
+  // Set if Kerf inferred the gang from its pods' owner, and the pods may be of use without each
+  // other. They then start one by one if it turns out that they cannot start together.
   bool may_start_in_part = false;
   bool survives_losses = false;  // The gang keeps running if a lost member is not replaced.
 

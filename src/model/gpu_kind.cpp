@@ -24,8 +24,8 @@ bool needs_an_instance(const Request& request) {
 // A share that names no vendor is for NVIDIA's GPUs, unless it names models.
 bool accepts_vendor(const Request& request, GpuVendor vendor) {
   return request.pool.vendor() == vendor ||
-         (request.pool.vendor() == GpuVendor::kNvidia && !request.models.empty() &&
-          (request.gpu.is_share() || request.pool.is_shares()));
+         (request.pool.vendor() == GpuVendor::kNvidia && !request.extras->names_vendor &&
+          !request.models.empty() && (request.gpu.is_share() || request.pool.is_shares()));
 }
 
 }  // namespace

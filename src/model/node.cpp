@@ -1,6 +1,7 @@
 #include "model/node.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/containers.h"
 
@@ -37,6 +38,12 @@ std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid) {
       std::ranges::find_if(node.gpus, [uuid](const Gpu& gpu) { return is_called(gpu, uuid); });
   if (found == node.gpus.end()) return std::nullopt;
   return static_cast<std::size_t>(found - node.gpus.begin());
+}
+
+std::int64_t physical_gpus(const Node& node) {
+  std::set<std::pair<GpuVendor, int>> indexes;
+  for (const Gpu& gpu : node.gpus) indexes.emplace(gpu.vendor, gpu.index);
+  return std::ssize(indexes);
 }
 
 MilliGpu gpu_capacity(const Node& node) {

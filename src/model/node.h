@@ -113,4 +113,7 @@ std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid);
 // The capacity of the node's healthy GPUs.
 MilliGpu gpu_capacity(const Node& node);
 
+// How many GPUs the node has, however they are split into MIG instances or replicas.
+std::int64_t physical_gpus(const Node& node);
+
 }  // namespace kerf

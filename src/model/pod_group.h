@@ -49,7 +49,7 @@ struct PodCount {
 // Says what one gang needs. It stands for a PodGroup of any of the supported systems, or for what
 // follows from the owner of the gang's pods.
 struct PodGroup {
-  // The letter of the groups that follow from owners.
+  // The LETTER in the `name` of a group that Kerf has inferred from the owner of the gang's pods.
   static constexpr char kOwnerLetter = 'o';
 
   std::string name;  // "GANG@LETTER". The letter tells apart the groups of different systems.

@@ -14,14 +14,14 @@ namespace kerf {
 
 // A resource for which a queue can have a guarantee or a limit.
 struct QuotaKey {
+  // kGpu, kCpu and kModel are counted in thousandths.
   enum class Kind : std::uint8_t {
-    kGpu,  // GPUs and shares of any of a vendor's models. kGpu, kCpu and kModel are counted in
-           // thousandths.
+    kGpu,  // GPUs and shares of any of a vendor's models.
     kCpu,
     kMemory,
     kModel,  // The GPUs of the model or family `name`.
     kPods,
-    kCounted,
+    kCounted,  // The resource `name`, which Kerf only counts, such as huge pages.
   };
 
   Kind kind = Kind::kGpu;

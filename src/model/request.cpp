@@ -12,6 +12,13 @@ std::int32_t GpuDemand::mebibytes_of(Bytes gpu_memory) const {
                                    kWholeGpu.count());
 }
 
+Request Request::kind_of_gpu() const {
+  return {.gpu = gpu.is_share() ? GpuDemand::share(MilliGpu(1)) : GpuDemand::whole(1),
+          .models = models,
+          .pool = pool,
+          .extras = extras};
+}
+
 MilliGpu Request::total_gpu() const {
   MilliGpu total = gpu.total();
   for (const GpuPart& part : extras->more_parts) total += part.demand.total();

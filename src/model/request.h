@@ -68,6 +68,7 @@ struct GpuExtras {
   std::vector<std::string> model_names;  // Exact model_name()s, sorted. Only the engine sets them.
   std::vector<GpuPart> more_parts;       // The GPU parts after the first.
   Isolation isolation = Isolation::kNone;
+  bool names_vendor = false;  // The vendor of the shares was given, and is not just the default.
 
   auto operator<=>(const GpuExtras&) const = default;
 };
@@ -81,7 +82,9 @@ struct Request {
   // The accepted GPU models, from parse_model_list(). Empty means any.
   std::vector<std::string> models;
   std::vector<Toleration> tolerations;
-  GpuPool pool;  // The pool that `gpu` is requested from. A share gives only its vendor by it.
+  // The pool that `gpu` is requested from. For a share that is not a claim's, only the pool's
+  // vendor matters.
+  GpuPool pool;
   Shared<GpuExtras> extras;
 
   // This counts a MIG instance that is requested by its profile as a whole GPU.
@@ -92,6 +95,9 @@ struct Request {
   // One Request for each GPU part: this one, and then a copy with each further part as its `gpu`
   // and `pool`.
   std::vector<Request> by_gpu_part() const;
+
+  // The least request that accepts the same GPUs as the first GPU part of this one.
+  Request kind_of_gpu() const;
 
   // Returns this request with a whole GPU in place of each share. Claims stay as they are.
   Request in_whole_gpus() const;

@@ -45,7 +45,7 @@ class Engine::Parts {
     set_if_earlier(first, notices_.next_due());
     set_if_earlier(first, time_limits_.next_due());
     set_if_earlier(first, maintenance_.next_due());
-    // A budget or a share matters only to a pod that waits.
+    // A change of a queue's UseBudget or fair share matters only while some pod waits.
     if (!queue_.empty()) set_if_earlier(first, budgets_.next_change());
     if (!queue_.empty()) set_if_earlier(first, shares_due_at_);
     if (queue_.unschedulable().has_pods_waiting_for_capacity()) {
@@ -67,8 +67,7 @@ class Engine::Parts {
   void end_expired_reservations() {
     for (auto first = reservations_.next_to_expire(); first && first->first <= now_;
          first = reservations_.next_to_expire()) {
-      backfill_.forget(first->second);
-      terminator_.end_reservation(first->second, action::Release::Cause::kExpired);
+      event_handlers_.end_reservation(first->second, action::Release::Cause::kExpired);
     }
   }
 
@@ -96,18 +95,19 @@ class Engine::Parts {
       attempt_active_pods(max_attempts, work_per_phase);
       attempt_deferred_pods(max_attempts, work_per_phase);
     }
+    cycle_.withdraw_overtaken_preemptions();
     if (cache_.any_pod_declares_run_time()) backfill_.update_reservations();
     review_notices();
-    preemptor_.evict_after_notice();
+    evictions_.evict_after_notice();
     roll_back_gangs();
     update_budgets_and_shares();
     requeuer_.collect_freed_quota();
   }
 
   void review_notices() {
-    bool has_requeued = preemptor_.review_notices();
+    bool has_requeued = evictions_.review_notices();
     while (cycle_.requeue_stale_preemptors()) {
-      preemptor_.review_notices();
+      evictions_.review_notices();
       has_requeued = true;
     }
     // A job that plans again may give the same notices again, which must not restart them.
@@ -116,7 +116,7 @@ class Engine::Parts {
 
   bool has_limits_to_apply() const {
     return time_limits_.is_in_use() || idle_pods_.is_in_use() || maintenance_.is_in_use() ||
-           notices_.has_news() || notices_.next_due();
+           notices_.has_changes() || notices_.next_due();
   }
 
   void apply_limits() {
@@ -135,12 +135,16 @@ class Engine::Parts {
     shares_due_at_.reset();
     if (!options_.preempts_for_fair_share || !quota_.is_enabled()) return;
     auto shares = fair_shares_of_gpus(quota_, order_.recent_use(), queue_.demands());
-    ledger_.work().add(shares.size());
+    ledger_.work().add(shares.size() + queue_.demands().size());
     // A queue that is held back by its recent use may reclaim more as that fades.
-    for (const auto& [id, gpus] : queue_.demands()) {
-      const auto [kept, claimable] = shares[id.index()];
-      if (id != QueueTree::kUnqueued && claimable < kept &&
-          quota_.staying(id)[CostModel::kGpu] < kept) {
+    for (const auto& [wanted, gpus] : queue_.demands()) {
+      const QueueId id = wanted.first;
+      const Quota::FairShare& share = shares[id.index()];
+      const auto is_held_back = [&](std::size_t key) {
+        return share.claimable[key] < share.kept[key] && quota_.staying(id)[key] < share.kept[key];
+      };
+      if (id != QueueTree::kUnqueued &&
+          std::ranges::any_of(quota_.cost_model().vendor_keys(), is_held_back)) {
         shares_due_at_ =
             now_ + std::max(Millis(options_.use_half_life.count() / 16), Millis(10'000));
       }
@@ -173,7 +177,7 @@ class Engine::Parts {
 
   void schedule(PodId id, const WorkBudget* budget) {
     cycle_.schedule_one(id, budget);
-    preemptor_.withdraw_notices_of_displaced();
+    evictions_.withdraw_notices_of_displaced();
     requeue_after_changes();
   }
 
@@ -201,7 +205,7 @@ class Engine::Parts {
     using enum EvictionCause;
     for (const auto& [pods, has_lost_a_member] : gangs_.roll_back_overdue(now_)) {
       for (const PodId id : pods) {
-        preemptor_.evict({id, has_lost_a_member ? kMemberLost : kRollback,
+        evictions_.evict({id, has_lost_a_member ? kMemberLost : kRollback,
                           cache_.constraints_of(id)->scheduling->gang});
       }
     }
@@ -243,9 +247,10 @@ class Engine::Parts {
                       &queue_, &nominator_, &victim_index_}};
   VictimEligibility eligibility_{{placement_, &options_, &now_, &cache_, &reservations_, &queue_,
                                   &nominator_, &victim_index_}};
-  Preemptor preemptor_{{placement_, &options_, &now_, &cache_, &reservations_, &gangs_, &queue_,
-                        &nominator_, &terminator_, &victim_index_, &eligibility_, &notices_,
-                        &actions_}};
+  EvictionDispatcher evictions_{{&now_, &ledger_, &cache_, &gangs_, &nominator_, &terminator_,
+                                 &eligibility_, &notices_, &actions_}};
+  Preemptor preemptor_{{placement_, &options_, &now_, &reservations_, &gangs_, &queue_, &nominator_,
+                        &terminator_, &victim_index_, &eligibility_, &notices_, &evictions_}};
   DatedReservations dated_reservations_{
       {placement_, &now_, &gang_admission_, &backfill_, &queue_, &nominator_}};
   TimeLimits time_limits_{{&now_, &quota_, &cache_, &gangs_, &queue_, &notices_}};
@@ -260,16 +265,21 @@ class Engine::Parts {
                                         std::bind_front(&Preemptor::might_help, &preemptor_)};
   SchedulingCycle cycle_{{placement_, &options_, &now_, &claim_tracker_, &gang_admission_, &cache_,
                           &gangs_, &queue_, &nominator_, &gang_rooms_, &epochs_, &backfill_,
-                          &preemptor_, &actions_}};
-  EventHandlers event_handlers_{{&options_,      &now_,           &ledger_,
-                                 &object_store_, &quota_,         &order_,
-                                 &cache_,        &claim_tracker_, &reservations_,
-                                 &gangs_,        &queue_,         &nominator_,
-                                 &epochs_,       &terminator_,    &backfill_,
-                                 &victim_index_, &eligibility_,   &preemptor_,
-                                 &requeuer_,     &notices_,       &dated_reservations_,
-                                 &time_limits_,  &idle_pods_,     &maintenance_,
-                                 &budgets_,      &isolation_}};
+                          &preemptor_, &evictions_, &actions_}};
+  EventHandlers event_handlers_{{&options_,      &now_,
+                                 &ledger_,       &object_store_,
+                                 &quota_,        &order_,
+                                 &cache_,        &claim_tracker_,
+                                 &reservations_, &gangs_,
+                                 &queue_,        &nominator_,
+                                 &epochs_,       &terminator_,
+                                 &backfill_,     &victim_index_,
+                                 &eligibility_,  &preemptor_,
+                                 &evictions_,    &requeuer_,
+                                 &notices_,      &dated_reservations_,
+                                 &time_limits_,  &idle_pods_,
+                                 &maintenance_,  &budgets_,
+                                 &isolation_}};
   PlanningContext planning_{{placement_, &options_, &now_, &cache_, &claim_tracker_, &gangs_,
                              &gang_admission_, &queue_, &nominator_, &epochs_}};
 };
@@ -294,7 +304,7 @@ const QueueCounts& Engine::counts() const { return parts_->queue_.counts(); }
 const Pod* Engine::find_waiting(PodId id) const { return parts_->queue_.find(id); }
 
 bool Engine::needs_eviction_of(PodId victim, EvictionCause cause) const {
-  if (is_a_preemption(cause)) return parts_->preemptor_.needs_eviction_of(victim);
+  if (is_a_preemption(cause)) return parts_->evictions_.needs_eviction_of(victim);
   return cause == EvictionCause::kRollback || cause == EvictionCause::kMemberLost ||
          parts_->notices_.find(victim, cause) != nullptr;
 }

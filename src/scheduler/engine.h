@@ -54,6 +54,8 @@ class Engine {
   // Applies all `events`, then runs a scheduling cycle for each pod that is new or might now fit.
   // REQUIRES: `now` never goes backwards.
   //
+  // If `max_attempts` is zero, the step only applies the events, and returns no actions.
+  //
   // With any other `max_attempts` than kAllAttempts, the step is bounded. It has three phases, each
   // of which ends once it has done `work_per_phase`, as counted by the WorkCounter:
   //
@@ -87,8 +89,10 @@ class Engine {
   // The workload that the engine has learned. Absent if EngineOptions::mix was given.
   std::optional<LearnedWorkload> learned() const;
 
-  // The rest is for tools that run an engine of their own on a snapshot. No driver uses it.
+  // The engine's state, for planners and for a driver's look-ups of gangs and topology levels.
   const PlanningContext& planning();
+
+  // The rest is for tools that run an engine of their own on a snapshot. No driver uses it.
   // From now on, no pod is evicted to make room.
   void stop_preempting();
   // From now on, Backfill reserves room for no further job.

@@ -176,12 +176,19 @@ void EventHandlers::on(const event::BindFailed& event) const {
   }
   remove_bound_pod(event.id);
   deps_.claim_tracker->note_bind_failed(event.id);
-  if (retry) deps_.nominator->put(std::move(*retry));
-  const Pod& pod = *deps_.queue->find(event.id);
+  // The rules of the pod's queue may have changed while it was assumed.
+  Pod pod = *deps_.queue->find(event.id);
+  deps_.time_limits->fill_in_run_time(pod.constraints);
+  deps_.isolation->apply_to(pod);
+  if (retry && pod.request == deps_.queue->find(event.id)->request) {
+    deps_.nominator->put(std::move(*retry));
+  }
   deps_.gangs->put(
       event.id, {GangTracker::State::kWaiting, pod.constraints, ResourceTotals::of(pod.request)});
+  const QueueId queue = deps_.quota->queue_of(*pod.constraints);
+  deps_.queue->put(event.id, std::move(pod), queue);
   deps_.queue->back_off(event.id, *deps_.now);
-  deps_.queue->move_to(event.id, deps_.quota->queue_of(*pod.constraints));
+  deps_.queue->move_to(event.id, queue);
 }
 
 void EventHandlers::on(const event::PodTerminating& event) const {
@@ -207,7 +214,7 @@ void EventHandlers::on(const event::PodRemoved& event) const {
 }
 
 void EventHandlers::on(const event::EvictionFailed& event) const {
-  deps_.preemptor->note_failed(event.id);
+  deps_.evictions->note_failed(event.id);
 }
 
 void EventHandlers::on(const event::ObjectChanged& event) {
@@ -298,8 +305,15 @@ void EventHandlers::on_bound(PodId id) const {
   };
   if (reserved.scheduling->reservation->once &&
       std::ranges::any_of(deps_.cache->pods_on_same_node(*reservation), has_taken_it)) {
-    deps_.terminator->end_reservation(*reservation, action::Release::Cause::kUsedUp);
+    end_reservation(*reservation, action::Release::Cause::kUsedUp);
   }
+}
+
+void EventHandlers::end_reservation(PodId id, action::Release::Cause cause) const {
+  deps_.backfill->forget(id);
+  deps_.preemptor->drop_search(id);
+  if (deps_.cache->contains(id)) deps_.dated_reservations->note_freed(deps_.cache->node_of(id));
+  deps_.terminator->end_reservation(id, cause);
 }
 
 void EventHandlers::remove_bound_pod(PodId id) const {

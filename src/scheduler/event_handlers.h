@@ -43,6 +43,7 @@ class EventHandlers {
     VictimIndex* victim_index;
     VictimEligibility* eligibility;
     Preemptor* preemptor;
+    const EvictionDispatcher* evictions;
     Requeuer* requeuer;
     EvictionNotices* notices;
     DatedReservations* dated_reservations;
@@ -57,6 +58,9 @@ class EventHandlers {
 
   // Applies the events in order, and then updates the pods and nominations that they affect.
   void handle(std::vector<Event>& events);
+
+  // Ends a reservation that has expired or has been used up, which frees its room at once.
+  void end_reservation(PodId id, action::Release::Cause cause) const;
 
   // Whether a Queue or a Namespace has changed since the last call.
   bool take_queues_changed() { return std::exchange(queues_changed_, false); }

@@ -317,3 +317,19 @@ def test_evaluate_gives_the_saving(rent):
 )
 def test_bad_input(rent, groups, flags, message):
     assert message in rent([("a", 0, 60, 1)], groups, *flags, status=2)
+
+
+def test_a_group_of_amds_gpus_gets_that_vendors_label(kerf, tmp_path):
+    group = json.dumps(node_group("red", "MI300X", 8, 20)).replace(GPU, "amd.com/gpu")
+    (tmp_path / "groups.json").write_text(group)
+    setup = kerf("node-groups", "-f", "groups.json", "--setup", "aws").stdout
+    assert "label/amd.com/gpu.present=true" in setup and "nvidia" not in setup
+
+
+def test_a_gpu_that_is_split_into_instances_is_priced_as_one(ask):
+    def price(*cards):
+        return ask([node("n", list(cards))], "node-groups")["shapes"][0]["price"]
+
+    whole = {"product": "NVIDIA A100-SXM4-40GB", "memoryMiB": 40960}
+    instances = [{"uuid": f"MIG-{i}", "profile": "1g.5gb", "memoryMiB": 4864} for i in range(7)]
+    assert price(whole | {"mig": instances}) == price(whole) < price(whole, whole)

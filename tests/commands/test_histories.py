@@ -117,6 +117,8 @@ def test_faults_may_have_dates_if_the_jobs_do(replay, tmp_path):
     text = "submit,gpus,duration,gpu_spec\n{},1,100,V100\n"
     runs = replay(text.format("2025-01-01"), "--faults", "faults", "--grace", "00:00:30").pods
     assert runs == [("0", 1, 0, 60), ("0", 1, 60, 100)]
+    later = replay(text.format("2025-01-02"), "--faults", "faults")
+    assert "faults" not in json.loads(later.stdout)["runs"][0]
     assert "is a date, but" in replay(text.format(0), "--faults", "faults", status=2)
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import pytest
 
+from support.cluster.objects import pod
 from support.project import ROOT, trace
 
 NODES = "sn,cpu_milli,memory_mib,gpu,model\n"
@@ -228,3 +229,25 @@ def test_philly_waits_half_as_long_as_under_fifo_and_no_gpu_is_shared(replay):
 def test_crds_are_those_of_the_chart(kerf):
     files = sorted((ROOT / "deploy/chart/crds").glob("*.yaml"))
     assert kerf("crds").stdout == "".join("---\n" + file.read_text() for file in files)
+
+
+def test_fairness_is_the_same_on_either_vendors_gpus(kerf, tmp_path):
+    def fairness(resource):
+        host = {"kind": "Node", "metadata": {"name": "n"}}
+        host["status"] = {"allocatable": {"cpu": "64", "memory": "64Gi", resource: "2"}}
+        pods = [pod(f"p{i}", limits={resource: 1}) for i in range(4)]
+        for one, team, second in zip(pods, "aabb", (0, 0, 1, 1)):
+            one["metadata"] |= {
+                "namespace": team,
+                "creationTimestamp": f"2025-01-01T00:00:0{second}Z",
+            }
+            one["metadata"]["annotations"] = {"kerf.dev/run-time": "1h"}
+        (tmp_path / "nodes.json").write_text(json.dumps(host))
+        (tmp_path / "pods.json").write_text(json.dumps(pods))
+        result = kerf("replay", "--nodes", "nodes.json", "--jobs", "pods.json", "--output", "json")
+        return [
+            one["fair_share_received_percent"]
+            for one in json.loads(result.stdout)["runs"][0]["by_queue"]
+        ]
+
+    assert fairness("amd.com/gpu") == fairness("nvidia.com/gpu") != [100, 100]

@@ -109,3 +109,11 @@ def test_how_few_nodes_would_run_what_waits(ask):
 )
 def test_bad_input(ask, arguments, words):
     assert words in ask(FULL, "what-if", *arguments, status=2)
+
+
+def test_the_queues_amd_gpus_have_a_table_of_their_own(ask):
+    red = node("red", [])
+    red["metadata"]["annotations"] = {}
+    red["status"]["allocatable"] = {"cpu": "64", "memory": "64Gi", "amd.com/gpu": "8"}
+    answer = ask([red, queue("default")], "what-if", "-f", pod("p", limits={"amd.com/gpu": 3}))
+    assert [(row["queue"], row["allocated"]) for row in answer["amd_queues"]] == [("default", 3)]

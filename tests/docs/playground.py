@@ -22,7 +22,7 @@ COLLECTIONS = """
     /apis/resource.k8s.io/v1/resourceclaims /apis/resource.k8s.io/v1/resourceclaimtemplates
     /api/v1/resourcequotas /apis/policy/v1/poddisruptionbudgets /apis/kerf.dev/v1alpha1/queues
     /apis/kerf.dev/v1alpha1/colocationprofiles /apis/scheduling.k8s.io/v1/priorityclasses
-    /apis/kerf.dev/v1alpha1/topologies /api/v1/namespaces
+    /apis/kerf.dev/v1alpha1/topologies /api/v1/nodes /api/v1/namespaces
 """.split()
 # The scheduler keeps a GPU booked for three seconds after its pod has gone.
 SECONDS_UNTIL_GPUS_ARE_FREE = 3.5

@@ -20,7 +20,7 @@ def playground(tmp_path_factory):
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
 def test_a_page_prints_what_it_shows(page, playground, tmp_path):
-    for folder in ("examples", "deploy"):
+    for folder in ("examples", "deploy", "scripts"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     playground.clean()
     if "kubectl apply" in page.read_text():

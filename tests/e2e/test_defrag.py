@@ -14,6 +14,7 @@ from support.cluster.objects import (
     node,
     placement,
     pod,
+    queue,
     replica_set,
     reservation,
     why_waiting,
@@ -209,3 +210,18 @@ def test_who_may_reserve_may_not_pose_as_a_move(cluster, teams, account):
         b"only those who may create Migrations"
         in cluster.send("POST", f"{OWN}/reservations", plain, token)[1]
     )
+
+
+def test_the_reservation_is_in_the_queue_that_the_pod_inherits(scene, cluster):
+    def in_a_queue(*arguments):
+        made = replica_set(*arguments)
+        made["metadata"]["labels"] = {"kerf.dev/queue": "team"}
+        return made
+
+    cluster.create(queue("team"))
+    scene.set_up("ab", workload=in_a_queue)
+    scene.allow_unavailable(0)
+    scene.migrate_by_hand()
+    scene.defrag()
+    [made] = eventually(lambda: cluster.call("GET", f"{OWN}/reservations")["items"], "one")
+    assert made["spec"]["template"]["metadata"]["labels"] == {"kerf.dev/queue": "team"}

@@ -226,7 +226,7 @@ def test_claims_and_pods_of_the_device_plugin_share_one_gpus_slices(machine, liv
 
 
 def test_amd_gpus_are_given_whole_in_shares_and_by_claim_beside_a_pod_of_amds_plugin(
-    machine, live_node
+    machine, live_node, kerf
 ):
     machine.install_amd_gpus(*4 * ["SPX"], hives=[(1, 3)])
     earlier = pod("earlier", limits={"amd.com/gpu": 1}, nodeName="mine", schedulerName="other")
@@ -262,6 +262,8 @@ def test_amd_gpus_are_given_whole_in_shares_and_by_claim_beside_a_pod_of_amds_pl
     assert not driver.prepare(mine.cluster.call("GET", f"{claims.CLAIMS}/rocm")).error
     [spec] = (machine.folder / "cdi").glob("gpu.kerf.dev-claim_*")
     assert "/dev/dri/renderD144" in spec.read_text()
+    drain = ["drain", "mine", address_of(2), "--kubeconfig", mine.cluster.admin_config]
+    assert "would create default/claimer again" in kerf(*drain, status=1).stderr
 
 
 def test_a_gpu_that_cannot_leave_mig_mode_is_offered_only_for_instances(machine, live_node):

@@ -223,6 +223,19 @@ def test_an_owner_passes_on_cpu_burst_and_hears_of_a_misspelt_key(cluster, teams
     assert "kerf.dev/runtime" in message
 
 
+def test_a_share_tolerates_the_taint_of_the_vendor_that_its_owner_names(
+    cluster, teams, start_webhook
+):
+    start_webhook()
+    made = job("rocm", 1, pod("", milli=250))
+    made["metadata"]["annotations"] = {"kerf.dev/gpu-vendor": "amd"}
+    member = pod("", milli=250)
+    member["metadata"] = operators.metadata_under(cluster.call("POST", JOBS, made), "p", {})
+    admitted = cluster.call("POST", f"{PODS}?dryRun=All", member)
+    keys = [one["key"] for one in admitted["spec"]["tolerations"]]
+    assert [key for key in keys if key.endswith("/gpu")] == ["amd.com/gpu"]
+
+
 def test_which_pods_without_gpus_go_to_kerf(cluster, teams, start_webhook):
     webhook = start_webhook()
     cluster.call(

@@ -392,3 +392,18 @@ test("on a phone, a workload can be read without scrolling sideways", () =>
     },
     { viewport: { width: 380, height: 700 } },
   ));
+
+test("the queues have a second table only where there are GPUs of AMD's", async () => {
+  const heading = (page) => page.getByRole("heading", { name: "Queues, AMD's GPUs" });
+  const red = node("red");
+  red.metadata.labels = {};
+  red.status.allocatable = { cpu: 64, memory: "256Gi", "amd.com/gpu": 8 };
+  const both = { ...queue, spec: { guarantee: { "nvidia.com/gpu": 1, "amd.com/gpu": 7 } } };
+  await withDashboard([node("a"), red, both], async (page) => {
+    assert.match(await heading(page).locator("..").innerText(), /team[^]*\b7\b/);
+  });
+  await withDashboard(small, async (page) => {
+    await chosen(page, "a");
+    assert.equal(await heading(page).isVisible(), false);
+  });
+});

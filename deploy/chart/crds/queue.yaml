@@ -24,6 +24,11 @@ spec:
         - { name: Used, type: string, jsonPath: '.status.used.nvidia\.com/gpu' }
         - { name: Borrowed, type: string, jsonPath: '.status.borrowed.nvidia\.com/gpu' }
         - { name: Waiting, type: string, jsonPath: '.status.waiting.nvidia\.com/gpu' }
+        - { name: AMD-Guarantee, type: string, priority: 1, jsonPath: '.status.guarantee.amd\.com/gpu' }
+        - { name: AMD-Limit, type: string, priority: 1, jsonPath: '.spec.limit.amd\.com/gpu' }
+        - { name: AMD-Used, type: string, priority: 1, jsonPath: '.status.used.amd\.com/gpu' }
+        - { name: AMD-Borrowed, type: string, priority: 1, jsonPath: '.status.borrowed.amd\.com/gpu' }
+        - { name: AMD-Waiting, type: string, priority: 1, jsonPath: '.status.waiting.amd\.com/gpu' }
         - { name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status' }
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:

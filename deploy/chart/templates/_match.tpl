@@ -1,7 +1,7 @@
 {{/*
 The CEL expression that selects the pods which the API server sends to the webhook. A pod that
 matches is rejected while the webhook is down, so the expression mirrors
-interest_in() in src/controlplane/webhook/pod_review.cpp does. Kerf's own resource names and gang
+interest_in() in src/controlplane/webhook/pod_review.cpp. Kerf's own resource names and gang
 label always match. Other GPU requests match only if Kerf would replace the pod's scheduler.
 
 Kubernetes 1.32 has no comprehension with two variables. A match condition cannot declare variables

@@ -275,7 +275,7 @@ spec:
   paramRef: { name: kerf-scheduler, namespace: {{ .Release.Namespace }}, parameterNotFoundAction: Allow }
   validationActions: [Deny]
 ---
-# Warns the author of a ResourceQuota that limits nvidia.com/gpu but not GPU shares.
+# Warns the author of a ResourceQuota that limits whole GPUs but not GPU shares.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -291,6 +291,12 @@ spec:
         requests.kerf.dev/gpu-milli and each requests.nvidia.com/gpu-MODEL too
       expression: >-
         !object.spec.?hard[?'requests.nvidia.com/gpu'].hasValue() ||
+        'requests.kerf.dev/gpu-milli' in object.spec.hard
+    - message: >-
+        a quota on amd.com/gpu does not cover shares or GPUs asked for by model. Limit
+        requests.kerf.dev/gpu-milli and each requests.amd.com/gpu-MODEL too
+      expression: >-
+        !object.spec.?hard[?'requests.amd.com/gpu'].hasValue() ||
         'requests.kerf.dev/gpu-milli' in object.spec.hard
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -97,8 +97,8 @@ bool Autoscaler::is_plan_due(const Engine& engine) const {
       std::ranges::any_of(engine.counts().waiting, [](auto pods) { return pods > 0; });
   const Millis now = api_->now();
   if (!has_planned_) return true;
-  if (!has_work) return thread_.has_news() && now >= started_at_ + kBetweenIdlePlans;
-  return now >= not_before_ && (thread_.has_news() || now >= started_at_ + kLongestBetweenPlans);
+  if (!has_work) return thread_.has_changes() && now >= started_at_ + kBetweenIdlePlans;
+  return now >= not_before_ && (thread_.has_changes() || now >= started_at_ + kLongestBetweenPlans);
 }
 
 std::optional<std::vector<ScaleUpPlan::Note>> Autoscaler::plan(const Engine& engine, bool may_act) {
@@ -122,7 +122,7 @@ std::optional<std::vector<ScaleUpPlan::Note>> Autoscaler::plan(const Engine& eng
   if (may_act && is_plan_due(engine)) {
     started_at_ = now;
     thread_.start(snapshot_for_a_plan(engine, settings_, state(), now));
-  } else if (!may_act && thread_.has_news() && now >= started_at_ + kBetweenPlans) {
+  } else if (!may_act && thread_.has_changes() && now >= started_at_ + kBetweenPlans) {
     started_at_ = now;
     thread_.start(std::nullopt);
   }

@@ -61,7 +61,7 @@ class Autoscaler {
 
   bool may_write_ = false;  // Whether a plan has been made, and the cluster is still known.
   bool has_planned_ = false;
-  bool has_caught_up_ = true;  // With the nodes, since a state was last restored.
+  bool has_caught_up_ = true;  // False from restore() until Provisioner::catch_up() has run.
   std::optional<std::vector<WantedNode>> shown_;  // What `requests_` was last given.
   std::optional<Millis> ready_since_;  // Since when a ready node has waited to be opened.
   Millis started_at_;                  // Of the last plan.

@@ -42,7 +42,8 @@ class NodeMarker {
     bool has_finished_starting = false;  // It has the startup taint, and its agent is ready.
     std::string resource_version;
     std::string taints;  // As JSON.
-    // The protecting annotations that it has, or with `marks.is_protected` those that Kerf set.
+    // Names of autoscalers, joined by commas. With `marks.is_protected`, those whose annotation
+    // against removal Kerf has set. Otherwise, those whose annotation someone else has set.
     std::string annotated_for;
     std::string written_version;  // The version that the last write was based on.
   };

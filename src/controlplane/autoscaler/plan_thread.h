@@ -19,7 +19,7 @@ class PlanThread {
   }
   bool is_busy() const { return result_.valid(); }
   // Whether a pod, node or object has changed since the last start().
-  bool has_news() const { return !unseen_.empty(); }
+  bool has_changes() const { return !unseen_.empty(); }
 
   // Takes the events over, and then plans from `settings` with the cluster added, unless that is
   // absent. REQUIRES: !is_busy().

@@ -34,7 +34,7 @@ class WorkloadEvents {
   };
 
   // Returns whether the workload has had no event for this cause of late.
-  bool is_news(const OwnerRef& workload, const std::string& cause);
+  bool should_record(const OwnerRef& workload, const std::string& cause);
   void record(const std::string& name_space, const OwnerRef& workload, bool is_warning,
               std::string reason, std::string message);
 

@@ -15,6 +15,7 @@
 #include "base/parallel.h"
 #include "model/gpu_name.h"
 #include "tools/explain/explain.h"
+#include "tools/explain/node_groups_report.h"
 #include "tools/explain/top.h"
 
 namespace kerf {
@@ -66,7 +67,7 @@ std::string_view state_of_free_part(const GpuUsage& gpu) {
 JsonValue map_of(const Ledger& ledger, const ClusterUsage& usage) {
   Numbering names;
   JsonValue nodes = JsonValue::array();
-  for (const NodeUsage& node : usage.by_node()) {
+  for (const NodeGpuUsage& node : usage.by_node()) {
     JsonValue gpus = JsonValue::array();
     for (std::size_t i = 0; i < node.gpus.size(); ++i) {
       const std::size_t model = names.of(*node.models[i]);
@@ -208,6 +209,7 @@ std::optional<std::string> ClusterOverview::explanation(const std::string& name_
   const auto id = find_pod_in(snapshot_, name_space, name);
   if (!id) return std::nullopt;
   CommandOutput output = explain_pod(*dry_run_, *id);
+  if (id->index() >= snapshot_.running.size()) add_scale_up_note(snapshot_, {&*id, 1}, output);
   add_forecast(*forecasts_, {&*id, 1}, output);
   return output_as_json(output);
 }

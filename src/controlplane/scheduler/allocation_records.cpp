@@ -41,7 +41,8 @@ void AllocationRecords::observe(Millis now, std::span<const Event> events) {
         if (!reservation.empty()) reservations_[bound->id] = reservation;
       }
     }
-    // The first of these comes when the pod has gone, and the second after its handover.
+    // A deleted pod that needs a handover (see ClusterView::kHandover) gets PodTerminating at once
+    // and PodRemoved after the handover. Its record ends with whichever comes first.
     if (const auto* gone = std::get_if<event::PodTerminating>(&event)) end(gone->id, now);
     if (const auto* removed = std::get_if<event::PodRemoved>(&event)) end(removed->id, now);
   }
@@ -53,7 +54,8 @@ void AllocationRecords::end(PodId id, Millis now) {
   if (const auto uid = uids_.extract(id)) by_uid_.at(uid.mapped()).end = now;
 }
 
-// The ledger moves the room that pods take from a reservation to those pods. The record has it all.
+// When pods take part of a reservation, the ledger books that part under the pods. A reservation's
+// record counts those GPUs too, so that it always has the reservation's full size.
 std::map<std::string, double> AllocationRecords::gpus_of(const Booking& booking, NodeId node,
                                                          const Ledger& ledger) const {
   std::map<std::string, double> by_model;

@@ -36,7 +36,7 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
 
   const Membership* membership = deps_.view->workloads().membership_of(pod.uid);
   const auto request = [api = api_,
-                        cpu_burst = membership != nullptr ? membership->terms.cpu_burst : "",
+                        cpu_burst = membership != nullptr ? membership->settings.cpu_burst : "",
                         node = node.name, grants = grants_on(pod.gpu_containers, gpus, ids),
                         binding_record = action.binding_record, fence](const PodObject& latest) {
     return latest.is_a_reservation()

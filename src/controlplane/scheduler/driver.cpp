@@ -230,8 +230,11 @@ bool Driver::wind_down() {
 }
 
 bool Driver::should_be_replaced() {
-  return journal_ && journal_->wants_a_new_file() && binder_.is_idle() && evictions_.is_idle() &&
-         wind_down();
+  if (journal_ && journal_->wants_a_new_file() && binder_.is_idle() && evictions_.is_idle()) {
+    return wind_down();
+  }
+  saver_.cancel_flush();
+  return false;
 }
 
 }  // namespace kerf

@@ -27,8 +27,8 @@ class ForecastReporter {
   }
   void restore(ForecastHistory history);
 
-  // Exchanges news with the thread, and queues a few writes. Forecasts are made only if
-  // `publishes`.
+  // Passes the observed events to the thread, takes its results, and queues a few status writes.
+  // Forecasts are made only if `publishes`.
   void pump(Millis now, const Engine& engine, bool publishes);
 
   // The history in its stored form. Absent while there is nothing to save.

@@ -22,10 +22,13 @@ void warn_of_leaky_quota(const Json& quota) {
   const auto limits = [&hard](std::string_view resource) {
     return hard[fmt::format("requests.{}", resource)].exists();
   };
-  if (!limits(names::kGpuResource) || limits(names::kShareResource)) return;
-  log::write(log::Level::kWarning,
-             "a ResourceQuota on nvidia.com/gpu does not cover shares or GPUs asked for by model",
-             {{"namespace", quota["metadata"]["namespace"].text()}, {"quota", name_of(quota)}});
+  for (const GpuVendor vendor : kGpuVendors) {
+    if (!limits(whole_gpu_resource(vendor)) || limits(names::kShareResource)) continue;
+    log::write(log::Level::kWarning,
+               fmt::format("a ResourceQuota on {} does not cover shares or GPUs asked for by model",
+                           whole_gpu_resource(vendor)),
+               {{"namespace", quota["metadata"]["namespace"].text()}, {"quota", name_of(quota)}});
+  }
 }
 
 // Campaigns for the Lease on a thread and a connection of its own, so that a renewal waits neither

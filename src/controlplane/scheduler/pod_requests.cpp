@@ -27,9 +27,9 @@ HttpRequest binding_request(const PodObject& pod, const std::string& node, const
       binding_record != BindingRecord() || !pod.binding_record.is_default()) {
     annotations[std::string(names::kAdmissionAnnotation)] = encode_binding_record(
         binding_record,
-        TermsAtBinding{policy.queue, policy.queue_is_optional, policy.preemptibility});
+        SettingsAtBinding{policy.queue, policy.queue_is_optional, policy.preemptibility});
   }
-  if (!cpu_burst.empty() && !pod.wishes.has_cpu_burst) {
+  if (!cpu_burst.empty() && !pod.explicit_settings.has_cpu_burst) {
     annotations[std::string(names::kCpuBurstAnnotation)] = cpu_burst;
   }
   if (!fence.term.empty()) annotations[std::string(names::kTermAnnotation)] = fence.term;

@@ -41,6 +41,8 @@ class StateSaver {
   // Saves once more, however recent the last save. Call it until it returns true, which means that
   // the writes have succeeded or failed.
   bool flush();
+  // Makes the next flush() save afresh. Call it when scheduling goes on after all.
+  void cancel_flush() { is_flushing_ = false; }
 
  private:
   void add_recent_use(const ConfigMapLocation& location);

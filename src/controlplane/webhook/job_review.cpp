@@ -42,21 +42,22 @@ bool has_own_policy(const Json& spec) {
 Review mutate_job(const Json& object, const WebhookOptions& options) {
   const Owner job = decode_owner(*WorkloadKinds::built_in().find("batch/v1", "Job"), object);
   const Json pod = object["spec"]["template"]["spec"];
-  const std::string wish = object["metadata"]["annotations"][names::kIgnoreDisruptions].text();
+  const std::string toggle = object["metadata"]["annotations"][names::kIgnoreDisruptions].text();
   const std::string scheduler =
       pod["schedulerName"].exists() ? pod["schedulerName"].text() : "default-scheduler";
   const bool is_kerfs = scheduler == names::kScheduler || job.requests_gpus_as_only_kerf_can ||
                         contains(options.take_from, scheduler);
-  if (!job.eviction_counts_as_failure || wish == "false" || has_own_policy(object["spec"]) ||
-      (wish != "true" && !(job.requests_gpus && is_kerfs))) {
+  if (!job.eviction_counts_as_failure || toggle == "false" || has_own_policy(object["spec"]) ||
+      (toggle != "true" && !(job.requests_gpus && is_kerfs))) {
     return {};
   }
   const bool may_have_a_policy = pod["restartPolicy"].text() == "Never";
-  if (may_have_a_policy && (wish == "true" || options.ignores_disruptions)) {
+  if (may_have_a_policy && (toggle == "true" || options.ignores_disruptions)) {
     return {.patch = patch_to_ignore_disruptions(object["spec"])};
   }
   // A controller that creates a Job would only write the warning to its log.
-  if (!job.controller.kind.empty() || job.terms.preemptibility == Preemptibility::kNever) return {};
+  if (!job.controller.kind.empty() || job.settings.preemptibility == Preemptibility::kNever)
+    return {};
   return {
       .warnings = {fmt::format(
           "A preemption would count against this Job's backoffLimit. To prevent that, {}add the "

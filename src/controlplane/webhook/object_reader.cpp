@@ -15,7 +15,7 @@ constexpr Millis kReadTimeout{1000};
 constexpr Millis kAnswerLifetime{2000};
 // Reviews are answered one at a time, so a slow API server must not be asked for each of them.
 constexpr Millis kPauseAfterTimeout{5000};
-// For the same reason, reads get a quarter of the time, and may run one second ahead of that.
+// For the same reason, reads may take only a quarter of the time, in bursts of up to one second.
 constexpr std::int64_t kTimePerReadTime = 4;
 constexpr Millis kLargestDebt{4000};
 

@@ -47,7 +47,7 @@ class ObjectReader {
   std::map<std::string, Answer> answers_;
   std::deque<std::pair<Millis, std::string>> expiries_;
   Millis paused_until_;  // After a timeout, nothing is read for a while.
-  Millis paid_off_at_;   // When the time spent on reads so far will be within its share.
+  Millis paid_off_at_;   // When past reads stop counting against the limit on read time.
   std::set<std::string> warned_of_;
 };
 

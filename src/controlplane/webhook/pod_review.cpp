@@ -50,10 +50,10 @@ bool has_kerfs_own_keys(const Json& metadata) {
 // the more readily a faulty pod is denied instead of being left to its scheduler.
 enum class Interest : std::uint8_t {
   kNone,
-  kCompany,    // The pod has no GPU, and only follows its workload or its namespace.
-  kWholeGpus,  // The pod requests whole GPUs, which its own scheduler can place too.
-  kDialect,    // The pod uses the terms of another GPU scheduler, which may be gone.
-  kOwnNames,   // The pod requests a share or a gang in Kerf's terms, which only Kerf reads.
+  kFollowsWorkload,  // The pod has no GPU, and only follows its workload or its namespace.
+  kWholeGpus,        // The pod requests whole GPUs, which its own scheduler can place too.
+  kDialect,          // The pod uses the terms of another GPU scheduler, which may be gone.
+  kOwnNames,         // The pod requests a share or a gang in Kerf's terms, which only Kerf reads.
   kNamesKerf,
 };
 
@@ -63,12 +63,13 @@ bool may_take_from(const std::string& scheduler, const WebhookOptions& options) 
          is_dialect_scheduler(scheduler);
 }
 
-// Whether the pod's fellows go to Kerf, as far as that can be told from its owners and its gang.
+// Whether the other pods of this pod's workload go to Kerf, judging by its owners and its gang.
+// `is_listed` says whether the pod's scheduler is in WebhookOptions::take_from.
 bool is_in_a_workload_of_kerfs(const PodObject& pod, bool is_listed, ObjectReader& reader) {
   const OwnerChain chain = reader.owners_of(pod);
   if (std::ranges::any_of(chain.owners, &Owner::requests_gpus_as_only_kerf_can)) return true;
   if (is_listed && (std::ranges::any_of(chain.owners, &Owner::requests_gpus) ||
-                    chain.terms().wants_a_gang == true)) {
+                    chain.settings().wants_a_gang == true)) {
     return true;
   }
   // An owner with one template, such as a launcher's Job, may be only a part of the gang.
@@ -81,8 +82,8 @@ bool is_in_a_workload_of_kerfs(const PodObject& pod, bool is_listed, ObjectReade
          (pod.scheduler_name == "volcano" && pod.gpu_containers.empty() && reader.lacks_volcano());
 }
 
-Interest interest_by_company(const PodObject& pod, const WebhookOptions& options,
-                             ObjectReader* reader) {
+Interest interest_by_workload(const PodObject& pod, const WebhookOptions& options,
+                              ObjectReader* reader) {
   const std::string scheduler = scheduler_of(pod);
   if (reader == nullptr || !pod.node_name.empty() || !may_take_from(scheduler, options)) {
     return Interest::kNone;
@@ -94,14 +95,14 @@ Interest interest_by_company(const PodObject& pod, const WebhookOptions& options
   const bool follows =
       (may_be_a_member && is_in_a_workload_of_kerfs(pod, is_listed, *reader)) ||
       ((is_listed || scheduler == "default-scheduler") && reader->gives_all_pods(pod.name_space()));
-  return follows ? Interest::kCompany : Interest::kNone;
+  return follows ? Interest::kFollowsWorkload : Interest::kNone;
 }
 
 Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
                      const WebhookOptions& options, ObjectReader* reader) {
   const bool has_faulty_annotation = is_faulty && has_annotated_request(object);
   if (pod.gpu_containers.empty() && !has_faulty_annotation && !is_of_own_gang(pod)) {
-    return interest_by_company(pod, options, reader);
+    return interest_by_workload(pod, options, reader);
   }
   const std::string scheduler = scheduler_of(pod);
   if (scheduler == names::kScheduler) return Interest::kNamesKerf;
@@ -112,8 +113,8 @@ Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
     return Interest::kDialect;
   }
   if (contains(options.take_from, scheduler)) return Interest::kWholeGpus;
-  return interest_by_company(pod, options, reader) == Interest::kNone ? Interest::kNone
-                                                                      : Interest::kWholeGpus;
+  return interest_by_workload(pod, options, reader) == Interest::kNone ? Interest::kNone
+                                                                       : Interest::kWholeGpus;
 }
 
 // Returns why a pod's requests contradict each other, although each value is valid in itself.
@@ -155,7 +156,7 @@ Verdict verdict_for(const Json& object, const PodObject& pod, const WebhookOptio
                     names::kShareResource, in_quotes(pod.scheduler_name)));
   }
   if (problem) {
-    if (interest == Interest::kCompany ||
+    if (interest == Interest::kFollowsWorkload ||
         (interest == Interest::kWholeGpus && !has_kerfs_own_keys(object["metadata"]))) {
       return Verdict::leave(pod, "Kerf cannot read it: " + problem->message);
     }
@@ -188,10 +189,16 @@ PodObject decode_new_pod(const Json& object, const ReviewContext& context) {
 
 Review mutate_pod(const Json& object, const WebhookOptions& options, const ClusterFeatures& cluster,
                   const ReviewContext& context) {
-  const PodObject pod = decode_new_pod(object, context);
+  PodObject pod = decode_new_pod(object, context);
   const Verdict verdict = verdict_for(object, pod, options, cluster, context.reader);
   // A pod with too many containers will never run, and its patch would be many times its size.
   const bool needs_patch = verdict.goes_to_kerf && !has_too_many_containers(object);
+  // The toleration and the runtime class depend on the vendor, which an owner may name.
+  if (needs_patch && context.reader != nullptr && has_share(pod) &&
+      !pod.pod.request.extras->names_vendor) {
+    context.reader->owners_of(pod).settings().apply_gpu_choice(pod.explicit_settings,
+                                                               pod.pod.request);
+  }
   // The warnings come from the validating review alone, so that each is shown once.
   return {verdict.review.denial, {}, needs_patch ? patch_for(object, pod, options) : ""};
 }

@@ -80,7 +80,7 @@ GangSpec decode_gang_annotations(const Json& annotations, const std::string& gan
   return gang_spec;
 }
 
-bool is_a_gang_wish(const Json& annotation) {
+bool is_a_gang_toggle(const Json& annotation) {
   return annotation.text() == "true" || annotation.text() == "false";
 }
 
@@ -112,8 +112,8 @@ void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling) {
   }
   if (name.empty()) {
     // Some controllers copy their object's annotations to its pods.
-    const Json wish = annotations[names::kGangLabel];
-    if (wish.exists() && !is_a_gang_wish(wish)) wish.reject("has to be a label.");
+    const Json toggle = annotations[names::kGangLabel];
+    if (toggle.exists() && !is_a_gang_toggle(toggle)) toggle.reject("has to be a label.");
     if (pod["metadata"]["ownerReferences"].exists()) {
       scheduling.gang_spec = Shared(decode_gang_annotations(annotations, ""));
     } else if (size.exists()) {

@@ -26,7 +26,8 @@ void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling);
 // their gang, and may be empty.
 GangSpec decode_gang_annotations(const Json& annotations, const std::string& gang);
 
-// Whether the annotation kerf.dev/gang says if an owner's pods are a gang. Only a label names one.
-bool is_a_gang_wish(const Json& annotation);
+// Whether the annotation kerf.dev/gang is "true" or "false", which turns the gang of an owner's
+// pods on or off. Only the label of that name can name a gang.
+bool is_a_gang_toggle(const Json& annotation);
 
 }  // namespace kerf

@@ -18,7 +18,7 @@ std::optional<Preemptibility> marked_preemptibility(const Json& metadata);
 // Reads KAI's "preemptible" or "non-preemptible". Returns nothing for any other value.
 std::optional<Preemptibility> read_kais_mark(const Json& value);
 
-// What KAI takes a workload without a mark to be.
+// Returns the preemptibility that KAI gives a workload of this priority which has no mark.
 Preemptibility kais_default(std::int32_t priority);
 
 }  // namespace kerf

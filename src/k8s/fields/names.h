@@ -79,7 +79,6 @@ inline constexpr auto kPodKeys =
                                      kRankLabel,
                                      kRunTimeAnnotation,
                                      kTermAnnotation,
-                                     "kerf.dev/tier",
                                      kVendorAnnotation,
                                      "kerf.dev/webhook"});
 

@@ -30,7 +30,7 @@ struct PendingPod {
   Explanation why;            // The latest explanation, without the queue position.
   std::string position_text;  // The sentence about its queue position, which follows `why`.
   std::string forecast_text;  // The sentence about its likely start, which comes last.
-  // What Kerf does about new nodes for it, and whether that is to ask for some.
+  // The sentence about scaling up for this pod, and whether nodes have been requested for it.
   std::string scale_up_text;
   bool awaits_nodes = false;
   Millis forecast_written_at;

@@ -26,7 +26,8 @@ class Informer {
     std::function<void(const WatchedKind& kind)> on_missing;
     // If set, a kind that may not be listed counts as empty, unless it is Required::kAlways.
     std::function<void(const WatchedKind& kind)> on_forbidden;
-    // Called once in its place for a kind that may not be listed and does not need the rights.
+    // Called once, instead of `on_forbidden`, for a kind that may not be listed and whose
+    // WatchedKind::needs_rights is false.
     std::function<void(const WatchedKind& kind)> on_ignored;
   };
 

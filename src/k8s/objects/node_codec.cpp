@@ -110,7 +110,7 @@ Node decode_any_node(const Json& object, bool live) {
   const std::vector<std::string> cordoned = decode_cordoned_gpus(object);
   const Json inventory = metadata["annotations"][names::kInventoryAnnotation];
   if (!inventory.exists()) {
-    for (const GpuVendor vendor : {GpuVendor::kNvidia, GpuVendor::kAmd}) {
+    for (const GpuVendor vendor : kGpuVendors) {
       decode_counted_gpus(allocatable, gpu_by_labels(metadata["labels"], vendor), live, node);
     }
     for (Gpu& gpu : node.gpus) gpu.healthy = !lists_gpu(cordoned, gpu.uuid, gpu.index);

@@ -6,7 +6,7 @@
 namespace kerf {
 
 // Decoders for a Kubernetes Node. Its GPUs come from the annotation kerf.dev/inventory, or else
-// from its allocatable and NVIDIA's labels. The caller must check object.take_problem().
+// from its allocatable and NVIDIA's or AMD's labels. The caller must check object.take_problem().
 
 // Decodes a Node for the simulator, which assumes Kerf's agent: without an inventory, the GPUs are
 // offered under every resource name.

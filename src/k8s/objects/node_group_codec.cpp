@@ -21,7 +21,7 @@ Node decode_node_template(const Json& source, const NodeGroup& group) {
   // A real node has these labels, and has lost its startup taints by the time that it takes pods.
   Labels usual({{"kubernetes.io/arch", "amd64"}, {"kubernetes.io/os", "linux"}});
   if (!node.gpus.empty()) {
-    usual = usual.with(Labels({{std::string("nvidia.com/gpu.present"), "true"}}));
+    usual = usual.with(Labels({{std::string(gpu_node_label(node.gpus.front().vendor)), "true"}}));
   }
   std::erase_if(node.taints, [](const Taint& taint) {
     return taint.key.starts_with("startup-taint.cluster-autoscaler.kubernetes.io/");

@@ -173,7 +173,7 @@ ClusterObject decode_budget(const Json& object) {
 // Describes a kind that is served at several paths. Its objects are named "NAME@LETTER", so that
 // objects of one name at different paths stay apart.
 template <auto Decode, char Letter>
-constexpr ObjectKind kind_with_letter(std::string_view kind, std::string_view path) {
+constexpr ObjectKind kind_with_suffix(std::string_view kind, std::string_view path) {
   using T = decltype(Decode(Json()));
   const auto decode = [](const Json& object) -> ClusterObject {
     T cluster_object = Decode(object);
@@ -188,7 +188,7 @@ constexpr ObjectKind kind_with_letter(std::string_view kind, std::string_view pa
 // The letter tells apart the PodGroups of one name that several systems may have.
 template <char System>
 constexpr ObjectKind pod_groups_at(std::string_view path, bool needs_rights = true) {
-  ObjectKind kind = kind_with_letter<decode_pod_group, System>("PodGroup", path);
+  ObjectKind kind = kind_with_suffix<decode_pod_group, System>("PodGroup", path);
   kind.warning = pod_group_warning;
   kind.needs_rights = needs_rights;
   return kind;
@@ -223,7 +223,7 @@ constexpr ObjectKind elastic_quotas_at(std::string_view path) {
 // that the rule still holds when an upgrade stops serving one of them.
 template <char Version>
 constexpr ObjectKind device_taint_rules_at(std::string_view path) {
-  ObjectKind kind = kind_with_letter<decode_device_taint_rule, Version>("DeviceTaintRule", path);
+  ObjectKind kind = kind_with_suffix<decode_device_taint_rule, Version>("DeviceTaintRule", path);
   kind.warning = device_taint_rule_warning;
   return kind;
 }
@@ -236,7 +236,7 @@ constexpr ObjectKind without_needing_rights(ObjectKind kind) {
 
 template <char Precedence, auto Decode = decode_topology>
 constexpr ObjectKind trees_at(std::string_view path, std::string_view kind = "Topology") {
-  return without_needing_rights(kind_with_letter<Decode, Precedence>(kind, path));
+  return without_needing_rights(kind_with_suffix<Decode, Precedence>(kind, path));
 }
 
 constexpr std::array kObjectKinds = {

@@ -102,11 +102,14 @@ PodObject decode_pod(const Json& object) {
       .binding_record = Shared(decode_binding_record(admission)),
       .peer_gpus = std::move(peer_gpus),
       .controller = decode_controller(object),
-      .wishes = {marked_preemptibility(metadata),
-                 metadata["annotations"][names::kRunTimeAnnotation].exists(),
-                 metadata["annotations"][names::kMovableAnnotation].exists(),
-                 spec["nodeName"].exists() ? decode_terms_at_binding(admission) : std::nullopt,
-                 metadata["annotations"][names::kCpuBurstAnnotation].exists()},
+      .explicit_settings = {marked_preemptibility(metadata),
+                            metadata["annotations"][names::kRunTimeAnnotation].exists(),
+                            metadata["annotations"][names::kMovableAnnotation].exists(),
+                            spec["nodeName"].exists() ? decode_settings_at_binding(admission)
+                                                      : std::nullopt,
+                            metadata["annotations"][names::kCpuBurstAnnotation].exists(),
+                            metadata["annotations"][names::kNoticeAnnotation].exists(),
+                            metadata["annotations"][names::kIsolationAnnotation].exists()},
       .failed = phase == "Failed",
   };
 }

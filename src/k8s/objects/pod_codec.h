@@ -22,14 +22,17 @@ struct Explanation {
   bool operator==(const Explanation&) const = default;
 };
 
-// What a pod says for itself, where its SchedulingPolicy does not tell that from a default. Its
-// owners decide only the rest.
-struct PodWishes {
+// Which settings a pod has set explicitly. Its SchedulingPolicy cannot tell those from defaults.
+// The pod inherits only the other settings from its owners.
+struct ExplicitSettings {
   std::optional<Preemptibility> preemptibility;
   bool has_run_time = false;
   bool has_movable = false;
-  std::optional<TermsAtBinding> at_binding;  // For a bound pod, these replace what its owners say.
+  std::optional<SettingsAtBinding>
+      at_binding;  // For a bound pod, these replace what its owners say.
   bool has_cpu_burst = false;
+  bool has_notice = false;
+  bool has_isolation = false;
 };
 
 // A decoded Kubernetes Pod or Reservation. `pod` is what the engine needs. The other members are
@@ -51,7 +54,7 @@ struct PodObject {
   Shared<BindingRecord> binding_record;
   PeerGpus peer_gpus;
   OwnerRef controller;
-  PodWishes wishes;
+  ExplicitSettings explicit_settings;
   bool failed = false;  // Whether the phase is Failed. It is `finished` too.
 
   bool is_a_reservation() const { return pod.constraints->scheduling->reservation.has_value(); }

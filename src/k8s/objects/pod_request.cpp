@@ -248,18 +248,26 @@ class RequestDecoder {
 
 }  // namespace
 
+void GpuChoice::inherit(const GpuChoice& outer) {
+  if (models.empty()) models = outer.models;
+  if (min_memory == Bytes()) min_memory = outer.min_memory;
+  if (!vendor_of_shares) vendor_of_shares = outer.vendor_of_shares;
+  if (!isolation) isolation = outer.isolation;
+}
+
 void GpuChoice::apply_unless_set(Request& request) const {
   if (request.gpu.is_none() || *this == GpuChoice()) return;
   if (request.models.empty()) request.models = models;
-  const auto set_vendor = [this](const GpuDemand& demand, GpuPool& pool) {
-    if ((demand.is_share() || pool.is_shares()) && pool.vendor() == GpuVendor::kNvidia) {
-      pool = pool.of_vendor(vendor_of_shares);
-    }
-  };
-  set_vendor(request.gpu, request.pool);
+  const bool sets_vendor = vendor_of_shares && !request.extras->names_vendor;
   edit_shared(request.extras, [&](GpuExtras& extras) {
     if (extras.min_memory == Bytes()) extras.min_memory = min_memory;
-    if (!request.is_isolated() && request.has_share()) extras.isolation = isolation;
+    if (isolation && !request.is_isolated() && request.has_share()) extras.isolation = *isolation;
+    const auto set_vendor = [&](const GpuDemand& demand, GpuPool& pool) {
+      if (!sets_vendor || (!demand.is_share() && !pool.is_shares())) return;
+      pool = pool.of_vendor(*vendor_of_shares);
+      extras.names_vendor = true;
+    };
+    set_vendor(request.gpu, request.pool);
     for (GpuPart& part : extras.more_parts) set_vendor(part.demand, part.pool);
   });
 }
@@ -274,12 +282,14 @@ GpuChoice decode_gpu_choice(const Json& annotations) {
     min_memory.reject_value("which is less than 1 MiB. Give a unit, as in 40Gi.");
   }
   if (const Json vendor = annotations[names::kVendorAnnotation]; vendor.exists()) {
-    if (vendor.text() == name_of(GpuVendor::kAmd)) choice.vendor_of_shares = GpuVendor::kAmd;
-    if (vendor.text() != name_of(choice.vendor_of_shares)) {
-      vendor.reject_value("not nvidia or amd.");
+    for (const GpuVendor one : kGpuVendors) {
+      if (vendor.text() == name_of(one)) choice.vendor_of_shares = one;
     }
+    if (!choice.vendor_of_shares) vendor.reject_value("not nvidia or amd.");
   }
-  if (read_isolation(annotations[names::kIsolationAnnotation])) choice.isolation = Isolation::kMig;
+  if (const Json isolation = annotations[names::kIsolationAnnotation]; isolation.exists()) {
+    choice.isolation = read_isolation(isolation) ? Isolation::kMig : Isolation::kNone;
+  }
   return choice;
 }
 

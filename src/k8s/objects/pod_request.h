@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,9 +22,11 @@ struct PodRequest {
 struct GpuChoice {
   std::vector<std::string> models;
   Bytes min_memory;
-  GpuVendor vendor_of_shares = GpuVendor::kNvidia;
-  Isolation isolation = Isolation::kNone;
+  std::optional<GpuVendor> vendor_of_shares;
+  std::optional<Isolation> isolation;
 
+  // Fills in what this choice leaves open from that of an owner further out.
+  void inherit(const GpuChoice& outer);
   // Restricts a request for GPUs, in each respect in which it has no restriction yet.
   void apply_unless_set(Request& request) const;
   bool operator==(const GpuChoice&) const = default;

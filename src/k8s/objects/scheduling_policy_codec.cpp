@@ -142,7 +142,7 @@ SchedulingPolicy decode_scheduling_policy(const Json& pod) {
 }
 
 std::string encode_binding_record(const BindingRecord& binding_record,
-                                  const std::optional<TermsAtBinding>& terms) {
+                                  const std::optional<SettingsAtBinding>& terms) {
   JsonValue root = {{"version", 1}};
   if (!binding_record.reservation.empty()) root["reservation"] = binding_record.reservation;
   if (!binding_record.moved_from.empty()) root["movedFrom"] = binding_record.moved_from;
@@ -173,7 +173,7 @@ BindingRecord decode_binding_record(const std::string& annotation) {
   return root->take_problem() ? BindingRecord() : binding_record;
 }
 
-std::optional<TermsAtBinding> decode_terms_at_binding(const std::string& annotation) {
+std::optional<SettingsAtBinding> decode_settings_at_binding(const std::string& annotation) {
   if (annotation.empty()) return std::nullopt;
   JsonDocument document;
   const auto root = document.parse(annotation);
@@ -181,8 +181,8 @@ std::optional<TermsAtBinding> decode_terms_at_binding(const std::string& annotat
   const Json terms = (*root)["terms"];
   const auto* const name = std::ranges::find(kPreemptibilityNames, terms["preemptible"].text());
   if (name == kPreemptibilityNames.end()) return std::nullopt;
-  return TermsAtBinding{terms["queue"].text(), terms["queueIsOptional"].boolean(),
-                        static_cast<Preemptibility>(name - kPreemptibilityNames.begin())};
+  return SettingsAtBinding{terms["queue"].text(), terms["queueIsOptional"].boolean(),
+                           static_cast<Preemptibility>(name - kPreemptibilityNames.begin())};
 }
 
 }  // namespace kerf

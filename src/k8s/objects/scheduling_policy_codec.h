@@ -20,9 +20,9 @@ std::optional<Millis> read_checkpoint_time(const Json& metadata);
 // The owner that is the object's controller. It is empty if the object has none.
 OwnerRef decode_controller(const Json& object);
 
-// The queue and the mark that a pod had when it was bound. They may have come from its owners or
-// its PodGroup, which can be edited later.
-struct TermsAtBinding {
+// The queue and the preemptibility that a pod had when it was bound. They may have come from its
+// owners or its PodGroup, which can be edited later.
+struct SettingsAtBinding {
   std::string queue;
   bool queue_is_optional = false;
   Preemptibility preemptibility = Preemptibility::kPreemptible;
@@ -31,9 +31,9 @@ struct TermsAtBinding {
 // A BindingRecord is stored in the annotation kerf.dev/admission, as in
 // {"version":1,"reservation":"UID","gangStart":{"id":"...","size":8,"next":["UID"]}}
 std::string encode_binding_record(const BindingRecord& binding_record,
-                                  const std::optional<TermsAtBinding>& terms = std::nullopt);
+                                  const std::optional<SettingsAtBinding>& terms = std::nullopt);
 // Anybody may have written the annotation, so one that cannot be read counts as empty.
 BindingRecord decode_binding_record(const std::string& annotation);
-std::optional<TermsAtBinding> decode_terms_at_binding(const std::string& annotation);
+std::optional<SettingsAtBinding> decode_settings_at_binding(const std::string& annotation);
 
 }  // namespace kerf

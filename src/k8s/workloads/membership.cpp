@@ -47,13 +47,13 @@ Shared<RoleTopology> topology_of(const Owner::Role& role, const RoleTopology& ow
 Membership Membership::of(const PodConstraints& pod, const OwnerChain& chain) {
   const SchedulingPolicy& own = *pod.scheduling;
   Membership result{.missing_owner = chain.missing,
-                    .terms = chain.terms(),
+                    .settings = chain.settings(),
                     .role = own.role,
                     .rank = pod.rank,
                     .role_topology = own.role_topology};
-  std::optional<bool>& wish = result.terms.wants_a_gang;
-  if (!wish && own.gang.empty() && own.gang_spec->minimum > 0) wish = true;
-  result.gang = own.gang.empty() && wish != false ? result.terms.gang : own.gang;
+  std::optional<bool>& toggle = result.settings.wants_a_gang;
+  if (!toggle && own.gang.empty() && own.gang_spec->minimum > 0) toggle = true;
+  result.gang = own.gang.empty() && toggle != false ? result.settings.gang : own.gang;
 
   // If a template names a gang, a person has said which pods belong together, and the others must
   // not wait for them.
@@ -63,17 +63,18 @@ Membership Membership::of(const PodConstraints& pod, const OwnerChain& chain) {
     result.rank = rank_in(*owner, *role, pod);
     result.role_topology = topology_of(*role, *own.role_topology);
   }
-  if (role != nullptr && !owner->names_a_gang && wish.value_or(owner->is_a_gang) &&
+  if (role != nullptr && !owner->names_a_gang && toggle.value_or(owner->is_a_gang) &&
       owner->groups.contains(role->phase) && (own.role.empty() || own.role == role->name)) {
     result.phase = role->phase;
     result.role = role->name;
     if (result.gang.empty()) result.gang = name_of_gang(*owner, *role, pod.labels);
   }
-  // A pod that names its own gang or queue does not depend on its owners' terms.
+  // A pod that names its own gang or queue does not depend on its owners' settings.
   const bool speaks_for_itself =
       !own.gang.empty() || (!own.queue.empty() && !own.queue_is_optional);
-  (speaks_for_itself ? result.warning : result.problem) = result.terms.problem;
-  if (result.gang.empty() && own.gang_spec->minimum > 1 && wish == true && result.problem.empty()) {
+  (speaks_for_itself ? result.warning : result.problem) = result.settings.problem;
+  if (result.gang.empty() && own.gang_spec->minimum > 1 && toggle == true &&
+      result.problem.empty()) {
     result.problem =
         "Its annotation kerf.dev/gang-size needs the label kerf.dev/gang, which names the gang.";
   }

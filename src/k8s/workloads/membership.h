@@ -11,7 +11,7 @@ namespace kerf {
 struct Membership {
   OwnerRef workload;
   OwnerRef missing_owner;
-  OwnerTerms terms;
+  InheritedSettings settings;
   std::string gang;  // The gang that the pod names, or else the one that follows from its owners.
   std::string role;
   // The phase of the gang_owner() whose group describes the gang. Absent if none does.

@@ -17,45 +17,48 @@
 namespace kerf {
 namespace {
 
-OwnerTerms decode_terms(const Json& object) {
+InheritedSettings decode_inherited_settings(const Json& object) {
   const Json labels = object["metadata"]["labels"];
   const Json annotations = object["metadata"]["annotations"];
-  OwnerTerms terms{.run_time = read_duration(annotations[names::kRunTimeAnnotation]),
-                   .preemptibility = marked_preemptibility(object["metadata"]),
-                   .gpu_choice = decode_gpu_choice(annotations),
-                   .cpu_burst = annotations[names::kCpuBurstAnnotation].text(),
-                   .notice = read_duration(annotations[names::kNoticeAnnotation]),
-                   .checkpointed_at = read_checkpoint_time(object["metadata"])};
+  InheritedSettings settings{.run_time = read_duration(annotations[names::kRunTimeAnnotation]),
+                             .preemptibility = marked_preemptibility(object["metadata"]),
+                             .gpu_choice = decode_gpu_choice(annotations),
+                             .cpu_burst = annotations[names::kCpuBurstAnnotation].text(),
+                             .notice = read_duration(annotations[names::kNoticeAnnotation]),
+                             .checkpointed_at = read_checkpoint_time(object["metadata"])};
   SchedulingPolicy scheduling;
   read_queue(object["metadata"], scheduling);
-  (scheduling.queue_is_optional ? terms.foreign_queue : terms.queue) = scheduling.queue;
+  (scheduling.queue_is_optional ? settings.foreign_queue : settings.queue) = scheduling.queue;
   if (const Json movable = annotations[names::kMovableAnnotation]; movable.exists()) {
-    terms.movable = movable.text() == "true";
+    settings.movable = movable.text() == "true";
   }
-  const Json wish = annotations[names::kGangLabel];
+  const Json toggle = annotations[names::kGangLabel];
   const std::string name = labels[names::kGangLabel].text();
-  if (wish.exists() && !is_a_gang_wish(wish)) wish.reject_value(R"(not "true" or "false".)");
-  if (wish.exists()) terms.wants_a_gang = wish.text() == "true";
+  if (toggle.exists() && !is_a_gang_toggle(toggle))
+    toggle.reject_value(R"(not "true" or "false".)");
+  if (toggle.exists()) settings.wants_a_gang = toggle.text() == "true";
   if (name == "false") {
-    terms.wants_a_gang = false;
+    settings.wants_a_gang = false;
   } else if (!name.empty()) {
-    terms.gang = namespaced_name(namespace_of(object), name);
+    settings.gang = namespaced_name(namespace_of(object), name);
   }
-  terms.gang_spec = decode_gang_annotations(annotations, terms.gang);
-  if (terms.gang_spec.minimum == 0) {
-    terms.gang_spec.minimum = read_pod_count(annotations["kai.scheduler/batch-min-member"], 0);
+  settings.gang_spec = decode_gang_annotations(annotations, settings.gang);
+  if (settings.gang_spec.minimum == 0) {
+    settings.gang_spec.minimum = read_pod_count(annotations["kai.scheduler/batch-min-member"], 0);
   }
-  if (!terms.wants_a_gang && (terms.gang_spec.minimum > 0 || !terms.gang.empty())) {
-    terms.wants_a_gang = true;
+  if (!settings.wants_a_gang && (settings.gang_spec.minimum > 0 || !settings.gang.empty())) {
+    settings.wants_a_gang = true;
   }
-  return terms;
+  return settings;
 }
 
 // The pod as far as its room can be foreseen. Rules about other pods are left out, since the
 // template has neither the pod's namespace nor the labels that its controller adds.
-Pod expected_pod(const Json& pod_template, const OwnerTerms& terms, RoleTopology topology) {
-  Pod pod = decode_pod(pod_template).pod;
-  terms.gpu_choice.apply_unless_set(pod.request);
+Pod expected_pod(const Json& pod_template, const InheritedSettings& settings,
+                 RoleTopology topology) {
+  PodObject decoded = decode_pod(pod_template);
+  Pod pod = std::move(decoded.pod);
+  settings.apply_gpu_choice(decoded.explicit_settings, pod.request);
   const PodConstraints& own = *pod.constraints;
   topology.rules.merge(own.scheduling->role_topology->rules);
   pod.constraints = Shared(PodConstraints{
@@ -80,9 +83,9 @@ bool note_template(const Json& pod_template, Owner& owner) {
   // A claim may be for any device, so it counts only where there is a gang to keep together.
   has_gpus |= owner.is_a_gang && !pod_template["spec"]["resourceClaims"].items().empty();
   owner.requests_gpus |= has_gpus;
-  if (!owner.terms.wants_a_gang &&
+  if (!owner.settings.wants_a_gang &&
       pod_template["metadata"]["annotations"][names::kGangLabel].text() == "true") {
-    owner.terms.wants_a_gang = true;
+    owner.settings.wants_a_gang = true;
   }
   owner.names_a_gang |=
       !gang_name_in(pod_template).empty() ||
@@ -117,11 +120,11 @@ bool add_groups(const WorkloadShape& shape, Owner& owner) {
     group.spec.minimum += least;
     group.spec.topology.merge({pods.required_level});
     if (least > 0 && !pods.role.empty()) group.spec.minimum_by_role[pods.role] += least;
-    const int asked = owner.terms.gang_spec.minimum;
-    if (pods.is_staged && least > 0 && (owner.is_a_gang || owner.terms.wants_a_gang == true)) {
+    const int asked = owner.settings.gang_spec.minimum;
+    if (pods.is_staged && least > 0 && (owner.is_a_gang || owner.settings.wants_a_gang == true)) {
       group.staged.push_back(
           {pods.role, asked > 0 ? std::min(least, asked) : least,
-           expected_pod(pods.pod_template, owner.terms, owner.roles[i].topology)});
+           expected_pod(pods.pod_template, owner.settings, owner.roles[i].topology)});
     }
   }
   for (auto& [phase, group] : owner.groups) {
@@ -148,8 +151,8 @@ void take_shape(const WorkloadShape& shape, Owner& owner) {
   if (!shape.warning.empty()) owner.warning = shape.warning;
   owner.eviction_counts_as_failure = shape.eviction_counts_as_failure;
   owner.is_winding_down |= shape.is_winding_down;
-  if (owner.terms.foreign_queue.empty()) owner.terms.foreign_queue = shape.queue;
-  owner.terms.priority_class = shape.priority_class;
+  if (owner.settings.foreign_queue.empty()) owner.settings.foreign_queue = shape.queue;
+  owner.settings.priority_class = shape.priority_class;
   owner.job_index_label = shape.job_index_label;
   std::map<int, int> next_rank_by_phase;
   for (const PodSet& pods : shape.pod_sets) {
@@ -166,8 +169,8 @@ void take_shape(const WorkloadShape& shape, Owner& owner) {
   }
   // A workload has one queue, even if only one of its templates names it.
   for (const PodSet& pods : shape.pod_sets) {
-    if (!owner.terms.queue.empty() || shape.pod_sets.size() == 1) break;
-    owner.terms.queue = pods.pod_template["metadata"]["labels"][names::kQueueLabel].text();
+    if (!owner.settings.queue.empty() || shape.pod_sets.size() == 1) break;
+    owner.settings.queue = pods.pod_template["metadata"]["labels"][names::kQueueLabel].text();
   }
   if (shape.pod_sets.size() + shape.subgroups.size() <= kMaxSubgroups && add_groups(shape, owner)) {
     return;
@@ -179,24 +182,30 @@ void take_shape(const WorkloadShape& shape, Owner& owner) {
 
 }  // namespace
 
-void OwnerTerms::inherit(const OwnerTerms& outer) {
-  static const OwnerTerms unset;
-  const auto fill = [&](auto OwnerTerms::* member) {
+void InheritedSettings::inherit(const InheritedSettings& outer) {
+  static const InheritedSettings unset;
+  const auto fill = [&](auto InheritedSettings::* member) {
     if (this->*member == unset.*member) this->*member = outer.*member;
   };
-  for (const auto member :
-       {&OwnerTerms::queue, &OwnerTerms::foreign_queue, &OwnerTerms::gang,
-        &OwnerTerms::priority_class, &OwnerTerms::cpu_burst, &OwnerTerms::problem}) {
+  for (const auto member : {&InheritedSettings::queue, &InheritedSettings::foreign_queue,
+                            &InheritedSettings::gang, &InheritedSettings::priority_class,
+                            &InheritedSettings::cpu_burst, &InheritedSettings::problem}) {
     fill(member);
   }
-  fill(&OwnerTerms::wants_a_gang);
-  fill(&OwnerTerms::run_time);
-  fill(&OwnerTerms::notice);
+  fill(&InheritedSettings::wants_a_gang);
+  fill(&InheritedSettings::run_time);
+  fill(&InheritedSettings::notice);
   checkpointed_at = std::max(checkpointed_at, outer.checkpointed_at);
-  fill(&OwnerTerms::movable);
-  fill(&OwnerTerms::preemptibility);
-  fill(&OwnerTerms::gpu_choice);
+  fill(&InheritedSettings::movable);
+  fill(&InheritedSettings::preemptibility);
+  gpu_choice.inherit(outer.gpu_choice);
   gang_spec.inherit(outer.gang_spec);
+}
+
+void InheritedSettings::apply_gpu_choice(const ExplicitSettings& own, Request& request) const {
+  GpuChoice choice = gpu_choice;
+  if (own.has_isolation) choice.isolation.reset();
+  choice.apply_unless_set(request);
 }
 
 const Owner::Role* Owner::role_of(const Labels& pod) const {
@@ -216,10 +225,10 @@ Owner decode_owner(const WorkloadKind& kind, const Json& object) {
               .ref = {kind.api_version, kind.kind, name_of(object), metadata["uid"].text()},
               .controller = decode_controller(object),
               .created = read_timestamp(metadata["creationTimestamp"]),
-              .terms = decode_terms(object),
+              .settings = decode_inherited_settings(object),
               .is_winding_down = metadata["deletionTimestamp"].exists()};
   if (const auto problem = object.take_problem()) {
-    owner.terms.problem =
+    owner.settings.problem =
         fmt::format("In its {} {}, {}", kind.kind, in_quotes(owner.ref.name), problem->message);
   }
   if (const auto warnings = unknown_key_warnings(metadata); !warnings.empty()) {

@@ -11,7 +11,7 @@
 namespace kerf {
 
 // What the labels and annotations of an owner say for its pods. A pod's own come first.
-struct OwnerTerms {
+struct InheritedSettings {
   std::string queue;
   std::string foreign_queue;  // The queue that another system's label or field names.
   std::string gang;           // "namespace/name", from the label kerf.dev/gang.
@@ -27,9 +27,11 @@ struct OwnerTerms {
   std::optional<Millis> checkpointed_at;
   std::string problem;  // A sentence for the user, if one of the values is invalid.
 
-  // Fills in what these terms leave open from those of an owner further out.
-  void inherit(const OwnerTerms& outer);
-  bool operator==(const OwnerTerms&) const = default;
+  // Fills in what these settings leave open from those of an owner further out.
+  void inherit(const InheritedSettings& outer);
+  // Applies `gpu_choice` to the request of a pod, except where the pod has a value of its own.
+  void apply_gpu_choice(const ExplicitSettings& own, Request& request) const;
+  bool operator==(const InheritedSettings&) const = default;
 };
 
 // An object that owns pods, reduced to what scheduling needs.
@@ -52,7 +54,7 @@ struct Owner {
   OwnerRef ref;
   OwnerRef controller;  // Empty if it has none.
   Millis created;
-  OwnerTerms terms;
+  InheritedSettings settings;
 
   bool is_a_gang = false;
   std::string role_label;
@@ -65,9 +67,9 @@ struct Owner {
   bool is_winding_down = false;
   bool eviction_counts_as_failure = false;
 
-  // These say whether any of its templates does so.
+  // Each of the next three is true if it holds for any of the owner's pod templates.
   bool requests_gpus = false;
-  bool requests_gpus_as_only_kerf_can = false;  // As a share, or in another system's terms.
+  bool requests_gpus_as_only_kerf_can = false;  // As a share, or in another system's settings.
   bool names_a_gang = false;
   std::string
       warning;  // A sentence, if Kerf cannot tell which pods it has, or cannot honour a field.

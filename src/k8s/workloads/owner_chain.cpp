@@ -58,9 +58,9 @@ const Owner* OwnerChain::gang_owner() const {
   return nullptr;
 }
 
-OwnerTerms OwnerChain::terms() const {
-  OwnerTerms all;
-  for (const Owner* owner : owners) all.inherit(owner->terms);
+InheritedSettings OwnerChain::settings() const {
+  InheritedSettings all;
+  for (const Owner* owner : owners) all.inherit(owner->settings);
   return all;
 }
 

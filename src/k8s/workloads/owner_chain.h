@@ -24,7 +24,7 @@ struct OwnerChain {
   // null.
   const Owner* workload() const;
   const Owner* gang_owner() const;
-  OwnerTerms terms() const;
+  InheritedSettings settings() const;
 };
 
 }  // namespace kerf

@@ -25,24 +25,26 @@ void count_in(std::map<Key, int>& counts, const Key& key, int sign) {
 
 // The queue that a pod or its owners name, with whether it is optional. Kerf's own labels come
 // first.
-std::pair<bool, std::string> named_queue(const SchedulingPolicy& own, const OwnerTerms& terms) {
-  if (!own.queue.empty() && (!own.queue_is_optional || terms.queue.empty())) {
+std::pair<bool, std::string> named_queue(const SchedulingPolicy& own,
+                                         const InheritedSettings& settings) {
+  if (!own.queue.empty() && (!own.queue_is_optional || settings.queue.empty())) {
     return {own.queue_is_optional, own.queue};
   }
-  if (!terms.queue.empty()) return {false, terms.queue};
-  return {!terms.foreign_queue.empty(), terms.foreign_queue};
+  if (!settings.queue.empty()) return {false, settings.queue};
+  return {!settings.foreign_queue.empty(), settings.foreign_queue};
 }
 
 // Editing an owner or a PodGroup must not move running pods to another queue, or protect them.
-void keep_terms_at_binding(const SchedulingPolicy& own, const PodWishes& wishes,
-                           SchedulingPolicy& scheduling) {
-  if (!wishes.at_binding) return;
-  const TermsAtBinding& terms = *wishes.at_binding;
+void keep_settings_at_binding(const SchedulingPolicy& own,
+                              const ExplicitSettings& explicit_settings,
+                              SchedulingPolicy& scheduling) {
+  if (!explicit_settings.at_binding) return;
+  const SettingsAtBinding& settings = *explicit_settings.at_binding;
   const bool is_inherited =
-      own.queue.empty() || (own.queue_is_optional && !terms.queue_is_optional);
-  scheduling.queue = is_inherited ? terms.queue : own.queue;
-  scheduling.queue_is_optional = is_inherited ? terms.queue_is_optional : own.queue_is_optional;
-  scheduling.preemptibility = terms.preemptibility;
+      own.queue.empty() || (own.queue_is_optional && !settings.queue_is_optional);
+  scheduling.queue = is_inherited ? settings.queue : own.queue;
+  scheduling.queue_is_optional = is_inherited ? settings.queue_is_optional : own.queue_is_optional;
+  scheduling.preemptibility = settings.preemptibility;
 }
 
 }  // namespace
@@ -151,10 +153,10 @@ void WorkloadTracker::count_in_gang(const std::string& key, const TrackedPod& po
   gang.gated += pod.is_gated ? sign : 0;
   count_in(gang.priorities, pod.own.priority, sign);
   count_in(gang.workloads, membership.workload, sign);
-  const auto queue = named_queue(*pod.own.constraints->scheduling, membership.terms);
+  const auto queue = named_queue(*pod.own.constraints->scheduling, membership.settings);
   if (!queue.second.empty()) count_in(gang.queues, queue, sign);
-  const auto mark =
-      pod.wishes.preemptibility ? pod.wishes.preemptibility : membership.terms.preemptibility;
+  const auto mark = pod.explicit_settings.preemptibility ? pod.explicit_settings.preemptibility
+                                                         : membership.settings.preemptibility;
   if (mark) count_in(gang.marks, *mark, sign);
   if (!gang.common) gang.common = common_of(membership.gang, gang);
 }
@@ -180,7 +182,7 @@ bool WorkloadTracker::put_pod(const std::string& key, const PodObject& pod) {
   count_in_gang(key, tracked, -1);
   tracked.own = pod.pod;
   tracked.controller = pod.controller;
-  tracked.wishes = pod.wishes;
+  tracked.explicit_settings = pod.explicit_settings;
   tracked.is_gated = pod.gated;
   link(key, tracked);
   return true;
@@ -201,7 +203,7 @@ WorkloadTracker::Common WorkloadTracker::common_of(const std::string& name,
     std::tie(common.queue_is_optional, common.queue) = gang.queues.begin()->first;
   }
   if (!gang.marks.empty()) common.preemptibility = gang.marks.rbegin()->first;
-  std::string class_name = pods_.at(*gang.pods.begin()).membership.terms.priority_class;
+  std::string class_name = pods_.at(*gang.pods.begin()).membership.settings.priority_class;
   bool is_kais = false;
   for (auto entry = groups_.lower_bound(name + '@');
        entry != groups_.end() && entry->first.starts_with(name + '@'); ++entry) {
@@ -232,7 +234,7 @@ PodGroup WorkloadTracker::group_of(const std::string& name, const TrackedGang& g
   const Owner* owner = gang.workloads.size() == 1 ? chain.gang_owner() : nullptr;
   if (owner != nullptr) {
     if (pod.membership.phase) group = owner->groups.at(*pod.membership.phase);
-    group.spec.may_start_in_part &= !pod.membership.terms.wants_a_gang.has_value();
+    group.spec.may_start_in_part &= !pod.membership.settings.wants_a_gang.has_value();
     group.pod_count = owner->pod_count;
     group.is_winding_down = std::ranges::any_of(chain.owners, &Owner::is_winding_down);
   }
@@ -271,24 +273,27 @@ const Membership* WorkloadTracker::membership_of(const std::string& key) const {
 Pod WorkloadTracker::resolved(const std::string& key) const {
   const TrackedPod& tracked = pods_.at(key);
   const Membership& membership = tracked.membership;
-  const OwnerTerms& terms = membership.terms;
+  const InheritedSettings& settings = membership.settings;
   Pod pod = tracked.own;
   SchedulingPolicy scheduling = *pod.constraints->scheduling;
   scheduling.workload = membership.workload;
   scheduling.gang = membership.gang;
   scheduling.role = membership.role;
   scheduling.role_topology = membership.role_topology;
-  std::tie(scheduling.queue_is_optional, scheduling.queue) = named_queue(scheduling, terms);
-  if (terms.run_time && !tracked.wishes.has_run_time) {
-    scheduling.run_time = std::min(*terms.run_time, scheduling.run_time.value_or(*terms.run_time));
+  std::tie(scheduling.queue_is_optional, scheduling.queue) = named_queue(scheduling, settings);
+  if (settings.run_time && !tracked.explicit_settings.has_run_time) {
+    scheduling.run_time =
+        std::min(*settings.run_time, scheduling.run_time.value_or(*settings.run_time));
   }
-  if (scheduling.notice == Millis()) scheduling.notice = terms.notice.value_or(Millis());
-  scheduling.checkpointed_at = std::max(scheduling.checkpointed_at, terms.checkpointed_at);
-  if (terms.movable && !tracked.wishes.has_movable) scheduling.movable = terms.movable;
-  if (terms.preemptibility && !tracked.wishes.preemptibility) {
-    scheduling.preemptibility = *terms.preemptibility;
+  if (settings.notice && !tracked.explicit_settings.has_notice)
+    scheduling.notice = *settings.notice;
+  scheduling.checkpointed_at = std::max(scheduling.checkpointed_at, settings.checkpointed_at);
+  if (settings.movable && !tracked.explicit_settings.has_movable)
+    scheduling.movable = settings.movable;
+  if (settings.preemptibility && !tracked.explicit_settings.preemptibility) {
+    scheduling.preemptibility = *settings.preemptibility;
   }
-  terms.gpu_choice.apply_unless_set(pod.request);
+  settings.apply_gpu_choice(tracked.explicit_settings, pod.request);
   if (!membership.problem.empty() && !pod.hold) pod.hold = {Reason::kInvalid, membership.problem};
   pod.created = membership.submitted.value_or(pod.created);
 
@@ -302,10 +307,10 @@ Pod WorkloadTracker::resolved(const std::string& key) const {
       scheduling.queue_is_optional = common.queue_is_optional;
     }
     GangSpec spec = *scheduling.gang_spec;
-    spec.inherit(terms.gang_spec);
+    spec.inherit(settings.gang_spec);
     scheduling.gang_spec = Shared(std::move(spec));
   }
-  keep_terms_at_binding(*pod.constraints->scheduling, tracked.wishes, scheduling);
+  keep_settings_at_binding(*pod.constraints->scheduling, tracked.explicit_settings, scheduling);
   if (scheduling == *pod.constraints->scheduling && membership.rank == pod.constraints->rank) {
     return pod;
   }

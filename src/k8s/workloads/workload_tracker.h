@@ -61,7 +61,7 @@ class WorkloadTracker {
   struct TrackedPod {
     Pod own;
     OwnerRef controller;
-    PodWishes wishes;
+    ExplicitSettings explicit_settings;
     bool is_gated = false;
     Membership membership;
     std::vector<std::string> owner_keys;  // Includes that of a missing owner.
@@ -86,7 +86,7 @@ class WorkloadTracker {
 
   struct TrackedGang {
     absl::btree_set<std::string> pods;
-    // These count the pods. A queue comes with whether it is optional.
+    // The number of pods with each value. A queue's key is whether it is optional, and its name.
     std::map<std::int32_t, int> priorities;
     std::map<std::pair<bool, std::string>, int> queues;
     std::map<Preemptibility, int> marks;

@@ -19,6 +19,7 @@
 #include "node/dra/dra_driver.h"
 #include "node/enforcement/share_enforcer.h"
 #include "node/inventory/gpu_monitor.h"
+#include "node/inventory/open_backend.h"
 #include "node/ledger/node_watch.h"
 #include "node/mig/mig_controller.h"
 #include "node/selfcheck/context_sizes.h"
@@ -52,7 +53,8 @@ class Agent {
     for (const std::string& warning : loaded_.warnings) log::warn("{}", warning);
     if (!config().emulate.empty()) log::warn("the GPUs are emulated, from {}", config().emulate);
     // Under the GPU Operator, the first round finds out whether the driver may be used.
-    if (config().gpu_operator) {
+    is_of_amd_ = vendor_to_serve(config()) == GpuVendor::kAmd;
+    if (config().gpu_operator && !is_of_amd_) {
       waiting_for_ = "the GPU Operator";
     } else {
       KERF_TRY(open_at_start());
@@ -140,7 +142,9 @@ class Agent {
 
   // The agent keeps running through a pause, because a pod with a claim cannot end without it.
   void follow_operator() {
-    const std::string cause = operator_.update(config(), ledger_.node_pods().operator_pause);
+    // NVIDIA's Operator neither validates nor pauses the nodes of another vendor.
+    const std::string cause =
+        is_of_amd_ ? "" : operator_.update(config(), ledger_.node_pods().operator_pause);
     if (std::exchange(waiting_for_, cause) == cause) return;
     if (cause.empty()) {
       operator_.apply_roots(loaded_.config);
@@ -303,6 +307,7 @@ class Agent {
   ContextMeter context_meter_;
   bool has_measured_contexts_ = false;
   GpuOperator operator_;
+  bool is_of_amd_ = false;
   // Why the agent may not use the driver at present. Empty if it may.
   std::string waiting_for_;
   std::atomic<bool> is_paused_ = false;

@@ -203,8 +203,7 @@ std::vector<Setting> kubernetes_settings() {
      "The kubeconfig file. By default, $KUBECONFIG, or else the pod's service account."},
     {"--node-labels", "NODE_LABELS", "flags.nodeLabels", "BOOL", "true",
      boolean_field(&Config::node_labels),
-     "Also write the nvidia.com labels of NVIDIA's GPU feature discovery. Turn this off if that "
-     "program runs too."},
+     "Also write the labels of NVIDIA's GPU feature discovery, or of AMD's node labeller. Turn this off if that program runs too."},
     {"--kubelet-dir", "KUBELET_DIR", "", "FOLDER", "/var/lib/kubelet",
      text_field(&Config::kubelet_folder),
      "The kubelet's root folder, which holds its sockets."},
@@ -320,7 +319,7 @@ std::vector<Setting> driver_settings() {
      "Exit if the driver cannot be loaded, instead of waiting for it."},
     {"--device-discovery-strategy", "DEVICE_DISCOVERY_STRATEGY", "flags.deviceDiscoveryStrategy",
      "auto|nvml", "auto", check_discovery_strategy,
-     "How GPUs are discovered. Both values mean NVML; the flag exists for compatibility with "
+     "How NVIDIA's GPUs are discovered. Both values mean NVML; the flag exists for compatibility with "
      "NVIDIA's device plugin."},
     {"--gpu-vendor", "", "", "auto|nvidia|amd", "auto", set_gpu_vendor,
      "Whose GPUs to offer. `auto` is AMD on a node that has AMD's GPUs and none of NVIDIA's."},

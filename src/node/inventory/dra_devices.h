@@ -11,8 +11,7 @@ namespace kerf {
 inline constexpr std::size_t kMaxAttributeBytes = 64;
 
 // A GPU, a MIG instance, or a placement at which one is created on demand, as a device of the DRA
-// driver. It points into the NodeInventory that it was
-// made from.
+// driver. It points into the NodeInventory that it was made from.
 struct DraDevice {
   std::string name;   // A DNS label that is derived from the UUID alone.
   std::string uuid;   // Or the PlacementId.

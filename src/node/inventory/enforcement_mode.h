@@ -27,7 +27,8 @@ struct Enforcement {
 
 std::string_view name_of(EnforcementMode mode);
 
-// Every mode needs NVIDIA's driver. `backend` is null while there is no driver.
+// Whether the node's vendor has any enforcement mode, which only NVIDIA has. It is true while there
+// is no driver, so that `backend` is null.
 bool has_enforcement(const GpuBackend* backend);
 
 // Each of these checks fails with the reason why its mode is not available on the node. `backend`

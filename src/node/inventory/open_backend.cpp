@@ -20,15 +20,16 @@ bool has_nvidia_card(const std::string& sysfs_root) {
   });
 }
 
+}  // namespace
+
 // A machine with NVIDIA's cards may also have AMD's graphics in its CPU.
 GpuVendor vendor_to_serve(const AgentConfig& config) {
+  if (!config.emulate.empty()) return GpuVendor::kNvidia;
   if (config.gpu_vendor) return *config.gpu_vendor;
   return has_amd_gpus(config.sysfs_root) && !has_nvidia_card(config.sysfs_root)
              ? GpuVendor::kAmd
              : GpuVendor::kNvidia;
 }
-
-}  // namespace
 
 Result<std::unique_ptr<GpuBackend>> open_gpu_backend(const AgentConfig& config) {
   if (!config.emulate.empty()) return open_emulated_nvml_backend(config.emulate);

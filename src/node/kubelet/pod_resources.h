@@ -32,9 +32,9 @@ struct PodListing {
 // also makes the kubelet forget the devices of pods that have ended.
 Result<PodListing> list_pod_resources(const std::string& socket);
 
-// Reads the holdings of nvidia.com resources from the kubelet's checkpoint file. Unlike the API,
-// the file includes init containers and can be read while the kubelet is down. The kubelet writes
-// it after each allocation, and each time that a plugin sends its list.
+// Reads the holdings of nvidia.com and amd.com resources from the kubelet's checkpoint file. Unlike
+// the API, the file includes init containers and can be read while the kubelet is down. The kubelet
+// writes it after each allocation, and each time that a plugin sends its list.
 Result<std::vector<Holding>> read_kubelet_checkpoint(const std::string& path);
 
 }  // namespace kerf

@@ -48,7 +48,7 @@ void MigManager::observe(const Discovery& discovery, const MigDemand& demand) {
       continue;
     }
     to_switch_off_.erase(gpu.uuid);
-    if (troubles_.contains(gpu.uuid)) troubles_[gpu.uuid].stays_on_until = Millis();
+    if (failures_.contains(gpu.uuid)) failures_[gpu.uuid].stays_on_until = Millis();
   }
   save_problem_.check(save(), "cannot record the MIG instances");
 }
@@ -63,11 +63,11 @@ Result<> MigManager::save() {
 Discovery MigManager::annotated(Discovery discovery, Millis now) const {
   records_.annotate(discovery);
   for (Device& gpu : discovery.gpus) {
-    const Trouble* trouble = find_or_null(troubles_, gpu.uuid);
-    if (trouble == nullptr) continue;
-    if (now < trouble->failed_until) gpu.mig_failure = trouble->failure;
+    const FailureState* state = find_or_null(failures_, gpu.uuid);
+    if (state == nullptr) continue;
+    if (now < state->failed_until) gpu.mig_failure = state->failure;
     gpu.mig_mode_is_fixed |=
-        gpu.mig_enabled && (trouble->stays_on_until != Millis() || !gpu.mig_failure.empty());
+        gpu.mig_enabled && (state->stays_on_until != Millis() || !gpu.mig_failure.empty());
   }
   return discovery;
 }
@@ -101,8 +101,8 @@ std::vector<MigManager::Step> MigManager::next_steps(const Discovery& annotated,
 // before has done.
 void MigManager::add_steps(const Device& gpu, const MigDemand& demand, Millis now,
                            std::vector<Step>& steps) const {
-  const Trouble* known = find_or_null(troubles_, gpu.uuid);
-  const Trouble trouble = known != nullptr ? *known : Trouble();
+  const FailureState* known = find_or_null(failures_, gpu.uuid);
+  const FailureState state = known != nullptr ? *known : FailureState();
   const std::size_t before = steps.size();
   std::set<std::string> missing;
   for (const std::string& id : demand.placements) {
@@ -113,7 +113,7 @@ void MigManager::add_steps(const Device& gpu, const MigDemand& demand, Millis no
     const std::string id = PlacementId{gpu.uuid, instance.profile, instance.start}.text();
     const bool is_half_made = records_.by_placement.at(id).state == MigRecord::State::kCreating;
     const bool is_unwanted = missing.erase(id) == 0 && demand.is_complete;
-    if ((is_half_made || is_unwanted) && now >= trouble.next_destroy_at) {
+    if ((is_half_made || is_unwanted) && now >= state.next_destroy_at) {
       steps.push_back({Step::Kind::kDestroy, &gpu, id, instance.id});
     }
   }
@@ -129,7 +129,7 @@ void MigManager::add_steps(const Device& gpu, const MigDemand& demand, Millis no
   for (const std::string& id : missing) steps.push_back({Step::Kind::kCreate, &gpu, id});
   const bool is_empty = missing.empty() && gpu.gpu_instances.empty() && gpu.mig_instances.empty();
   if (is_empty && demand.is_complete && (demand.is_dynamic || to_switch_off_.contains(gpu.uuid)) &&
-      !gpu.needs_reset_for_mig() && now >= trouble.stays_on_until) {
+      !gpu.needs_reset_for_mig() && now >= state.stays_on_until) {
     steps.push_back({Step::Kind::kSwitchOff, &gpu});
   }
 }
@@ -140,7 +140,7 @@ Result<> MigManager::carry_out(const Step& step, MigDriver& driver) {
     case Step::Kind::kDestroy:
       KERF_TRY(driver.destroy(gpu.uuid, step.gpu_instance));
       to_switch_off_.insert(gpu.uuid);
-      troubles_[gpu.uuid].in_use_since.reset();
+      failures_[gpu.uuid].in_use_since.reset();
       return {};
     case Step::Kind::kSwitchOn:
       if (gpu.needs_reset_for_mig()) return failed("MIG is off, and switching it on needs a reset");
@@ -159,24 +159,24 @@ Result<> MigManager::carry_out(const Step& step, MigDriver& driver) {
 
 std::optional<std::string> MigManager::note_failure(const Step& step, const Error& error,
                                                     Millis now) {
-  Trouble& trouble = troubles_[step.gpu->uuid];
+  FailureState& state = failures_[step.gpu->uuid];
   const std::string gpu = fmt::format("GPU {} ({})", step.gpu->index, step.gpu->uuid);
   if (step.kind == Step::Kind::kSwitchOff) {
-    const bool is_news =
-        std::exchange(trouble.stays_on_until, now + kPauseAfterFailure) == Millis();
-    if (!is_news) return std::nullopt;
+    const bool should_record =
+        std::exchange(state.stays_on_until, now + kPauseAfterFailure) == Millis();
+    if (!should_record) return std::nullopt;
     return fmt::format("{} takes only MIG instances for now: {}", gpu, error.message);
   }
   Millis pause = kPauseAfterFailure;
   if (step.kind == Step::Kind::kDestroy) {
-    trouble.next_destroy_at = now + kBetweenDestroyAttempts;
-    if (!trouble.in_use_since) trouble.in_use_since = now;
-    if (now - *trouble.in_use_since < kPatienceWithUse) return std::nullopt;
+    state.next_destroy_at = now + kBetweenDestroyAttempts;
+    if (!state.in_use_since) state.in_use_since = now;
+    if (now - *state.in_use_since < kPatienceWithUse) return std::nullopt;
     pause = kPatienceWithUse;
   }
-  const bool is_news = std::exchange(trouble.failed_until, now + pause) <= now;
-  trouble.failure = error.message;
-  if (!is_news) return std::nullopt;
+  const bool should_record = std::exchange(state.failed_until, now + pause) <= now;
+  state.failure = error.message;
+  if (!should_record) return std::nullopt;
   return fmt::format("{} takes no new MIG instance for now: {}", gpu, error.message);
 }
 

@@ -70,7 +70,7 @@ class MigManager {
   };
 
   // What has gone wrong on one GPU.
-  struct Trouble {
+  struct FailureState {
     std::string failure;
     Millis failed_until;
     Millis stays_on_until;  // When switching MIG off is tried again. Zero unless that has failed.
@@ -85,13 +85,13 @@ class MigManager {
   void add_steps(const Device& gpu, const MigDemand& demand, Millis now,
                  std::vector<Step>& steps) const;
   Result<> carry_out(const Step& step, MigDriver& driver);
-  // Returns a message if the failure is news.
+  // Records the failure. Returns a message to log, unless it repeats one or is too early to report.
   std::optional<std::string> note_failure(const Step& step, const Error& error, Millis now);
 
   std::string path_;
   MigRecords records_;
   MigRecords saved_;
-  std::map<std::string, Trouble> troubles_;  // By UUID.
+  std::map<std::string, FailureState> failures_;  // By UUID.
   // The GPUs that the agent has emptied. Their mode is restored under any MIG strategy.
   std::set<std::string> to_switch_off_;
   std::set<std::string> asked_products_;  // Those of which a GPU has been seen with MIG on.

@@ -30,9 +30,9 @@ namespace kerf {
 // They get reservations too, if it is known when those will be free, so that short jobs can fill
 // the gaps. A single pod that fits nowhere else may take their room.
 //
-// In the same way, the first blocked job of each queue has the quota that it needs reserved. Under
-// the limit of a parent, the one of those that has waited longest has it reserved from the other
-// queues too.
+// Backfill also reserves quota: the jobs behind a queue's first blocked job must leave it the quota
+// that it needs. Where queues share the limit of a parent, they must all leave room under that
+// limit for whichever of their first blocked jobs has waited longest.
 class Backfill {
  public:
   struct Dependencies : PlacementContext {
@@ -144,7 +144,7 @@ class Backfill {
   // For each parent with a limit, the first jobs under it that may reserve quota there, the one
   // that has waited longest first. Absent after a change.
   std::optional<std::map<QueueId, std::vector<PodId>>> firsts_by_parent_;
-  std::uint64_t firsts_generation_ = 0;                    // That of the quota.
+  std::uint64_t firsts_generation_ = 0;                    // Quota::generation() of that map.
   std::map<QueueId, CachedReservedQuota> reserved_under_;  // By parent.
   std::set<QueueId> freed_quota_;
 };

@@ -69,7 +69,7 @@ class SchedulerCache {
     return by_node_name_.at(node_of(id));
   }
   Millis bound_at(PodId id) const { return pods_.at(id).since; }
-  // The pod as it would wait for its own node.
+  // A waiting copy of the pod, without its name, that is nominated to the node that the pod is on.
   Pod as_pending(PodId id) const;
   bool is_pending(PodId id) const { return pods_.at(id).pending; }
   bool is_terminating(PodId id) const { return pods_.at(id).is_terminating(); }

@@ -73,7 +73,7 @@ void SchedulingCycle::schedule_one(PodId id, const WorkBudget* budget) {
 
 bool SchedulingCycle::requeue_stale_preemptors() {
   bool has_any = false;
-  for (const PodId id : deps_.preemptor->preemptors_due()) {
+  for (const PodId id : deps_.evictions->preemptors_due()) {
     const Nominator::Handle nomination = deps_.nominator->of(id);
     if (!nomination || still_works(*nomination)) continue;
     deps_.nominator->clear_and_requeue(id);
@@ -82,8 +82,20 @@ bool SchedulingCycle::requeue_stale_preemptors() {
   return has_any;
 }
 
+void SchedulingCycle::withdraw_overtaken_preemptions() {
+  new_preemptions_.resize(std::exchange(overtaken_, 0));
+  for (const Nominator::Handle& nomination : std::exchange(new_preemptions_, {})) {
+    // A later attempt of the job may have cleared its nomination already.
+    if (deps_.nominator->of(nomination->first()) == nomination) {
+      if (still_works(*nomination)) continue;
+      deps_.nominator->clear_and_requeue(nomination->first());
+    }
+    deps_.evictions->withdraw_evictions(*nomination);
+  }
+}
+
 bool SchedulingCycle::still_works(const Nomination& nomination) const {
-  if (deps_.preemptor->breaks_a_budget(nomination)) return false;
+  if (deps_.evictions->breaks_a_budget(nomination)) return false;
   deps_.placer->begin_attempt(false);
   const SchedulingUnit unit = deps_.gang_admission->unit_of(nomination.first());
   if (unit.refusal) return false;
@@ -186,7 +198,7 @@ void SchedulingCycle::clear_outranked(const Handles& nominations, const std::set
         deps_.quota->is_enabled() && nomination->kind == Nomination::Kind::kPreemption;
     if (holds_quota || nomination->plan.uses_any_of(nodes)) {
       deps_.nominator->clear_and_requeue(nomination->first());
-      if (nomination->kind == Nomination::Kind::kPreemption) deps_.preemptor->note_displaced();
+      if (nomination->kind == Nomination::Kind::kPreemption) deps_.evictions->note_displaced();
     }
   }
 }
@@ -218,7 +230,7 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
     deps_.gang_rooms->hold(absent);
   }
   for (const Nominator::Handle& own : attempt.own) {
-    if (own->kind == Nomination::Kind::kPreemption) deps_.preemptor->withdraw_evictions(*own);
+    if (own->kind == Nomination::Kind::kPreemption) deps_.evictions->withdraw_evictions(*own);
   }
 }
 
@@ -235,6 +247,7 @@ void SchedulingCycle::bind(const SchedulingUnit& unit, const Assignments& assign
     binding_records.emplace_back(std::move(decided));
   }
   deps_.cache->place(assignments, binding_records, *deps_.now);
+  overtaken_ = new_preemptions_.size();
   for (std::size_t i = 0; i < assignments.size(); ++i) {
     const auto& [member, decision, reservation] = assignments[i];
     const Shared<BindingRecord>& binding_record = binding_records[i];
@@ -306,6 +319,12 @@ Nominator::Handle SchedulingCycle::evict_and_nominate(const SchedulingUnit& unit
   clear_conflicting_nominations(unit, attempt, plan);
   deps_.preemptor->preempt(unit.job, std::move(plan));
   const JobMember& waiting = unit.job.first_waiting();
+  const auto needs_other_pods = [](const JobMember& member) {
+    return !member.pod->constraints->affinity->pod_affinity.empty();
+  };
+  if (std::ranges::any_of(unit.job.required, needs_other_pods)) {
+    new_preemptions_.push_back(deps_.nominator->of(waiting.id));
+  }
   deps_.gangs->note_preempting(waiting.pod->constraints->scheduling->gang);
   return deps_.nominator->of(waiting.id);
 }

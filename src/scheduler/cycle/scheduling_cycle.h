@@ -34,6 +34,7 @@ class SchedulingCycle {
     ScoringEpochs* epochs;
     Backfill* backfill;
     Preemptor* preemptor;
+    EvictionDispatcher* evictions;
     std::vector<Action>* actions;
   };
 
@@ -47,6 +48,9 @@ class SchedulingCycle {
   // The cluster may change while victims have notice. This requeues each job whose victims are due
   // to be evicted, but whose plan would no longer start it. Returns whether there was any.
   bool requeue_stale_preemptors();
+  // Call this at the end of each step. A pod that starts anywhere can break the required affinity
+  // of a job that preempted earlier in the step. That job's evictions are then taken back.
+  void withdraw_overtaken_preemptions();
 
  private:
   using Handles = std::vector<Nominator::Handle>;
@@ -102,6 +106,9 @@ class SchedulingCycle {
   std::optional<Millis> give_up_if_hopeless(const SchedulingUnit& unit, Refusal& why) const;
 
   Dependencies deps_;
+  // The preemptions of this step by jobs with required pod affinity, in order.
+  Handles new_preemptions_;
+  std::size_t overtaken_ = 0;  // How many of them came before the last bind.
 };
 
 }  // namespace kerf

@@ -19,7 +19,7 @@ using Gang = GangTracker::Gang;
 constexpr std::int64_t kMaxGuessedPods = 4096;
 
 // Makes `pod` a member of the same gang as `like`. It gets no claims, since those do not exist yet.
-Pod as_fellow_of(Pod pod, const std::string& role, const Pod& like) {
+Pod as_gang_member_like(Pod pod, const std::string& role, const Pod& like) {
   PodConstraints constraints = *pod.constraints;
   SchedulingPolicy scheduling = *like.constraints->scheduling;
   scheduling.role = role;
@@ -133,7 +133,8 @@ std::vector<AbsentMembers> absent_members_of(const PlacementContext& context, co
           context.quota->tree()[context.quota->queue_of(*like.constraints)].requires_mig) {
         edit_shared(request.extras, [](GpuExtras& all) { all.isolation = Isolation::kMigByQueue; });
       }
-      const Pod& pod = storage.emplace_back(as_fellow_of(std::move(pods.pod), pods.role, like));
+      const Pod& pod =
+          storage.emplace_back(as_gang_member_like(std::move(pods.pod), pods.role, like));
       const AbsentMembers all{&pod, pods.count, true,
                               could_ever_fit(context, {.required = {{PodId(), &pod}}})};
       if (gang.has_member_groups && pod.constraints->rank) {
@@ -148,7 +149,7 @@ std::vector<AbsentMembers> absent_members_of(const PlacementContext& context, co
   for (const GangTracker::LostMember& lost : gang.recovery->lost) {
     if (lost.replacement || gang.members.contains(lost.id)) continue;
     const std::string& role = lost.pod.constraints->scheduling->role;
-    absent.push_back({&storage.emplace_back(as_fellow_of(lost.pod, role, like)), 1, false});
+    absent.push_back({&storage.emplace_back(as_gang_member_like(lost.pod, role, like)), 1, false});
   }
   return absent;
 }

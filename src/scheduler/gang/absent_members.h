@@ -16,7 +16,8 @@ struct AbsentMembers {
   int count = 0;
   // Whether they are needed whatever the gang's tree says. If not, they only fill its gaps.
   bool are_required = true;
-  // A template may lack what a webhook will add, so one that suits no node holds nothing up.
+  // False if no node could hold such a pod. The gang then starts without room for them, since their
+  // template may only lack something that a webhook will add.
   bool suit_some_node = true;
 };
 

@@ -12,7 +12,8 @@ namespace kerf {
 //
 // Members are placed one by one, the largest first. If that fails for a gang, `plan` is tried: the
 // bookings that an earlier victim search found for its members. After that, search_gang() tries
-// other members and other nodes.
+// other members and other nodes. The last resorts are to try the domains of the gang's required pod
+// affinity in turn, and to place it without its reservations.
 tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& context, const Job& job,
                                                     const ReservedQuota* ahead,
                                                     std::span<const PlannedBooking> plan);

@@ -175,6 +175,18 @@ void note_running(GangTracker::Gang& gang, PodId id) {
   if (gang.recovery->lost.empty()) gang.recovery.reset();
 }
 
+// A replacement that is deleted before it runs leaves its loss open for the next pod. A loss that
+// was only inferred from that pod goes with it.
+void forget_replacement(GangTracker::Gang& gang, PodId id) {
+  if (!gang.recovery) return;
+  std::vector<GangTracker::LostMember>& lost = gang.recovery->lost;
+  const auto replaced = std::ranges::find(lost, id, &GangTracker::LostMember::replacement);
+  if (replaced == lost.end()) return;
+  replaced->replacement.reset();
+  if (replaced->id == gang.first_absent_id) lost.erase(replaced);
+  if (lost.empty()) gang.recovery.reset();
+}
+
 }  // namespace
 
 void GangTracker::put(PodId id, Member member) {
@@ -218,6 +230,7 @@ void GangTracker::erase(PodId id) {
       gang.recovery.reset();
     }
   }
+  forget_replacement(gang, id);
   if (gang.has_room) changed_rooms_.emplace(gang.name, gang.room_id);
   gang.members.erase(id);
   for (const Gang* other : group_of(gang)) changed_.insert(other->name);

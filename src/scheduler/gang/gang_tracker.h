@@ -90,8 +90,10 @@ class GangTracker {
     // Whether the gang has been incomplete at every sync(). It may then have lost members before
     // this engine saw it.
     bool was_never_complete = true;
-    bool starts_one_by_one = false;       // See GangSpec::may_start_in_part.
-    bool was_evicted_for_a_loss = false;  // If so, a part of it would only hold GPUs again.
+    bool starts_one_by_one = false;  // See GangSpec::may_start_in_part.
+    // Whether the gang was evicted because a lost member was not replaced. It then never starts one
+    // by one, since a part of it would hold GPUs without doing any work.
+    bool was_evicted_for_a_loss = false;
     bool ignores_minimum_resources = false;
     // The first of the ids for the gang's absent members, and the first for the room held for them.
     PodId first_absent_id;

@@ -14,7 +14,8 @@ class HoldIndex {
  public:
   HoldIndex(const Ledger& ledger, const ObjectStore& object_store);
 
-  // Null if there are none.
+  // The held nodes, except those kept for the pod's gang. Null for a pod that is part of its node,
+  // as a DaemonSet's is.
   const NodeSet* closed_to(const PodConstraints& pod) const;
 
  private:

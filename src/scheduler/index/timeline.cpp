@@ -45,7 +45,7 @@ Millis Timeline::idle_time_of(NodeId node, const DomainTimes& domain) const {
   if (ledger_->empty_state(node).free_gpu < domain.gpus_per_node) return kUnknown;
   Millis last = kIdle;
   for (const Booking& booking : ledger_->bookings(node)) {
-    // A backfill reservation is a claim on the idle time, and does not put it off.
+    // A backfill reservation waits for the node to become idle, and does not delay that.
     if (booking.gpus.empty() || booking.state == BookingState::kBackfillReserved) continue;
     if (booking.state == BookingState::kNominated) return kUnknown;
     last = std::max(last, booking.state == BookingState::kTerminating

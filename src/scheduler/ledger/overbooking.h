@@ -17,7 +17,8 @@ struct Overbooking {
   Bytes memory;
   GpuSet gpus;  // The GPUs that are booked beyond their capacity, or whose MIG instances collide.
 
-  // With the CPU and memory of terminating pods, a node stays closed until those have left.
+  // kAlsoTerminating adds the CPU and memory of terminating pods, but not their GPUs. The ledger
+  // uses it to keep an overbooked node closed until those pods have left.
   enum class Counted : std::uint8_t { kRunning, kAlsoTerminating };
 
   // `empty` is the node's state without any booking.

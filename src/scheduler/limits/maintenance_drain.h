@@ -14,7 +14,7 @@ namespace kerf {
 
 // Empties the nodes of each MaintenanceWindow at its start, after a notice, and offers them to the
 // waiting pods at its end. The MaintenanceIndex keeps new pods off them. It leaves another
-// scheduler's pods alone, since that would only put them back.
+// scheduler's pods alone, since that scheduler would only put them back.
 class MaintenanceDrain {
  public:
   struct Dependencies : PlacementContext {

@@ -24,7 +24,7 @@ class EvictionNotices {
 
   struct Notice {
     action::Evict eviction;
-    Millis at;  // The time that the pod is told.
+    Millis at;  // The time of the eviction, as it is announced to the pod.
     Millis given_at;
     std::optional<Millis> due;  // When take_due() returns it. If absent, its owner decides that.
     PodId preemptor = PodId();  // For a preemption, the pod whose nomination needs the room.
@@ -69,7 +69,7 @@ class EvictionNotices {
 
   // Emits a Warn for each pod whose earliest notice differs from what it was told.
   void announce();
-  bool has_news() const { return !changed_.empty(); }
+  bool has_changes() const { return !changed_.empty(); }
 
  private:
   using Key = std::pair<PodId, EvictionCause>;

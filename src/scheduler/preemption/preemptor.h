@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,9 +10,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "scheduler/framework/options.h"
-#include "scheduler/preemption/eviction_notices.h"
-#include "scheduler/preemption/terminator.h"
-#include "scheduler/preemption/victim_eligibility.h"
+#include "scheduler/preemption/eviction_dispatcher.h"
 #include "scheduler/preemption/victim_search.h"
 
 namespace kerf {
@@ -26,7 +23,6 @@ class Preemptor {
     const EngineOptions* options;
     const Millis* now;
 
-    const SchedulerCache* cache;
     const ReservationIndex* reservations;
     const GangTracker* gangs;
     SchedulingQueue* queue;
@@ -35,7 +31,7 @@ class Preemptor {
     const VictimIndex* victim_index;
     VictimEligibility* eligibility;
     EvictionNotices* notices;
-    std::vector<Action>* actions;
+    const EvictionDispatcher* evictions;
   };
 
   explicit Preemptor(Dependencies deps) : deps_(deps) {}
@@ -55,7 +51,8 @@ class Preemptor {
     std::string budget;  // The disruption budget that prevents preemption, if one is to blame.
     // The work budget was spent. The next call for the job goes on from there.
     bool is_unfinished = false;
-    std::optional<Millis> min_run_time;  // The one that prevents preemption, if one is to blame.
+    // The minimum run time that prevents preemption, if one is to blame.
+    std::optional<Millis> min_run_time;
   };
   // Finds victims among `nodes`, and evicts none. If `work` is null, the search runs to its end.
   tl::expected<Plan, Failure> plan(const Job& job, const NodeSet& nodes, const WorkBudget* work);
@@ -67,34 +64,8 @@ class Preemptor {
   // all are warned first, and are evicted once the longest notice has passed.
   void preempt(const Job& job, Plan plan);
 
-  // Takes back the evictions for a nomination that has just been cleared, if this step has not
-  // returned them yet and no other job waits for them.
-  void withdraw_evictions(const Nomination& cleared) const;
-
-  // Whether the preemption of this pod, which has not been carried out yet, still has a purpose.
-  bool needs_eviction_of(PodId victim) const;
-
   // Call this when a pod has been removed.
   void forget(PodId id) { reclaimers_.erase(id); }
-
-  // Marks the pod as terminating and emits an Evict action.
-  void evict(action::Evict eviction) const;
-  // Withdraws the notices of preemptions that have lost their purpose, and ends those whose victims
-  // have all saved a checkpoint since. Returns whether a job has to plan again as a result.
-  bool review_notices() const;
-  // Call the first when a job has taken the room of a preemptor, and the second after that job's
-  // attempt. It withdraws the preemptor's notices at once, so that the job gives its own before the
-  // preemptor plans again. Otherwise each would take the other's warned victims in turn, for ever.
-  void note_displaced() { has_displaced_ = true; }
-  void withdraw_notices_of_displaced();
-  // One pod of each job whose victims' notices are due.
-  std::set<PodId> preemptors_due() const;
-  // Whether a disruption budget would now refuse the eviction of one of the warned victims.
-  bool breaks_a_budget(const Nomination& nomination) const;
-  // Evicts the pods whose notices are due, as far as the disruption budgets allow.
-  void evict_after_notice() const;
-  // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.
-  void note_failed(PodId id) const;
 
   // Schedules a review, in which review_if_due() retries the pods that might now preempt. Whether
   // a pod can preempt depends on nearly everything, so this is batched rather than done for each
@@ -132,8 +103,6 @@ class Preemptor {
   bool would_reclaim_from_a_reclaimer(const Job& job, const Plan& plan) const;
   Quota::ReclaimRights rights_of(const Job& job) const;
   void note_reclaimer(const Job& job);
-  bool is_of_a_broken_gang(PodId victim) const;
-  bool withdraw_unneeded(std::vector<EvictionNotices::Notice>& notices) const;
   action::Evict eviction_for(const Job& job, const Victim& victim,
                              Quota::ReclaimRights rights) const;
   Millis pause_between_reviews() const;
@@ -146,7 +115,6 @@ class Preemptor {
   std::map<PodId, Search> searches_;
   // The pods for which others were reclaimed, with their queues.
   absl::flat_hash_map<PodId, QueueId> reclaimers_;
-  bool has_displaced_ = false;
   std::uint64_t changes_ = 0;  // How often note_change() was called.
   std::optional<Millis> review_at_;
   std::optional<Millis> reviewed_at_;

@@ -9,8 +9,8 @@
 
 namespace kerf {
 
-// Updates every owner that knows of a pod when that pod starts to terminate, or when a reservation
-// ends.
+// Updates the cache, the gangs and the other parts of the engine when a pod starts to terminate, or
+// when a reservation ends.
 class Terminator {
  public:
   struct Dependencies {

@@ -18,8 +18,9 @@ constexpr Millis kExemptAfterFailure{60'000};
 constexpr std::int64_t kBelowEveryPriority =
     std::int64_t{std::numeric_limits<std::int32_t>::min()} - 1;
 
-// It never falls with time, so an old estimate stays a lower bound. It grows in steps, so that
-// estimates stay exact for a while.
+// The GPU time since the pod's last checkpoint, or else since its start, in thousandths of a
+// GPU-second. It never falls with time, so an old estimate stays a lower bound. It grows in steps,
+// so that estimates stay exact for a while.
 std::int64_t unsaved_work_of(const Booking& booking, Millis now) {
   constexpr std::int64_t kStepSeconds = 10;
   const Millis saved =

@@ -12,9 +12,10 @@
 
 namespace kerf {
 
-// Decides which pods a preemptor may evict, and at what cost: pods of its own queue with a lower
-// priority, and pods with which other queues have borrowed from that queue's guarantee. It keeps
-// track of the evictions under way, which count against disruption budgets.
+// Decides which pods a preemptor may evict, and at what cost. Those are the pods of its own queue
+// with a lower priority, and the pods that its Quota::ReclaimRights cover: those of queues that are
+// beyond their guarantee or fair share or have spent their UseBudget, and idle pods. It keeps track
+// of the evictions under way, which count against disruption budgets.
 class VictimEligibility {
  public:
   // A protection that a search ignores, to find out whether it is what stands in the way.

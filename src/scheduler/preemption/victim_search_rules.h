@@ -23,8 +23,8 @@ struct SearchProgress {
 struct VictimIndexing {
   struct Estimator {
     VictimRule rule;
-    // It allows every victim that the search does, and depends on nothing of the job besides
-    // `rule`.
+    // This function must allow every victim that the search does, and must depend on nothing of the
+    // job besides `rule`.
     DisruptionCostOf disruption_of;
   };
 

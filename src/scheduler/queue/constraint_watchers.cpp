@@ -28,24 +28,26 @@ std::vector<const PodAffinityTerm*> required_terms_of(const Affinity& affinity) 
 
 }  // namespace
 
-std::vector<ConstraintWatchers::Trait> ConstraintWatchers::traits_of(const PodConstraints& pod) {
-  std::vector<Trait> traits = pod.labels.entries();
+std::vector<ConstraintWatchers::WatchKey> ConstraintWatchers::watch_keys_of(
+    const PodConstraints& pod) {
+  std::vector<WatchKey> watch_keys = pod.labels.entries();
   for (const VolumeClaimUse& use : pod.volume_claims) {
-    traits.emplace_back(kVolumeClaimTrait, use.claim);
+    watch_keys.emplace_back(kVolumeClaimTrait, use.claim);
   }
   for (const ResourceClaimUse& use : pod.resource_claims) {
-    traits.emplace_back(kResourceClaimTrait, use.claim);
+    watch_keys.emplace_back(kResourceClaimTrait, use.claim);
   }
-  if (!pod.resource_claims.empty()) traits.emplace_back(kResourceClaimTrait, "");
+  if (!pod.resource_claims.empty()) watch_keys.emplace_back(kResourceClaimTrait, "");
   for (const std::string_view group : anchor_groups_of(pod)) {
-    traits.emplace_back(kAnchorGroupTrait, group);
+    watch_keys.emplace_back(kAnchorGroupTrait, group);
   }
-  return traits;
+  return watch_keys;
 }
 
 void ConstraintWatchers::insert(Watcher watcher, Shared<PodConstraints> constraints,
                                 bool only_for_claims) {
-  for (const Trait& trait : traits_of(*constraints)) by_trait_[trait].insert(watcher);
+  for (const WatchKey& watch_key : watch_keys_of(*constraints))
+    by_watch_key_[watch_key].insert(watcher);
   std::size_t position = 0;
   for (const PodAffinityTerm* term : required_terms_of(*constraints->affinity)) {
     by_term_.insert(only_namespace_of(*term), *term->pods, {watcher, position++});
@@ -58,7 +60,8 @@ void ConstraintWatchers::erase(Watcher watcher) {
   const auto known = by_watcher_.extract(watcher);
   if (known.empty()) return;
   const PodConstraints& constraints = *known.mapped();
-  for (const Trait& trait : traits_of(constraints)) erase_from_group(by_trait_, trait, watcher);
+  for (const WatchKey& watch_key : watch_keys_of(constraints))
+    erase_from_group(by_watch_key_, watch_key, watcher);
   for (std::size_t position = required_terms_of(*constraints.affinity).size(); position-- > 0;) {
     by_term_.erase({watcher, position});
   }
@@ -84,8 +87,8 @@ std::vector<ConstraintWatchers::Watcher> ConstraintWatchers::all(bool with_claim
   return found;
 }
 
-void ConstraintWatchers::add_having(const Trait& trait, Watchers& found) const {
-  if (const Watchers* having = find_or_null(by_trait_, trait)) {
+void ConstraintWatchers::add_having(const WatchKey& watch_key, Watchers& found) const {
+  if (const Watchers* having = find_or_null(by_watch_key_, watch_key)) {
     found.insert(having->begin(), having->end());
   }
 }

@@ -52,17 +52,17 @@ class ConstraintWatchers {
  private:
   // What a watcher has: a label's key and value, or a kind of claim and its name. An empty name
   // stands for any.
-  using Trait = std::pair<std::string, std::string>;
+  using WatchKey = std::pair<std::string, std::string>;
   using Watchers = absl::btree_set<Watcher>;
 
-  static std::vector<Trait> traits_of(const PodConstraints& pod);
-  void add_having(const Trait& trait, Watchers& found) const;
+  static std::vector<WatchKey> watch_keys_of(const PodConstraints& pod);
+  void add_having(const WatchKey& watch_key, Watchers& found) const;
   void add_selected_by(const PodAffinityTerm& term, Watchers& found) const;
   std::vector<Watcher> passing(const Watchers& watchers, Test test) const;
 
   absl::btree_map<Watcher, Shared<PodConstraints>> by_watcher_;
   Watchers for_any_change_;
-  absl::flat_hash_map<Trait, Watchers> by_trait_;
+  absl::flat_hash_map<WatchKey, Watchers> by_watch_key_;
   // Each entry is a watcher, and the position of one of its terms.
   SelectorIndex<std::pair<Watcher, std::size_t>> by_term_;
 };

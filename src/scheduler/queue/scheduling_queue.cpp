@@ -60,15 +60,20 @@ void SchedulingQueue::set_why(Entry& entry, std::optional<Refusal> why) {
   if (entry.why) ++counts_.waiting[static_cast<std::size_t>(kind_of(entry.why->reason))];
   const bool wants_room = entry.state != State::kAssumed && !entry.pod.hold &&
                           (!entry.why || waits_for_capacity(entry.why->reason));
-  // Fair shares divide the GPUs of CostModel::kGpu.
-  const bool counts = wants_room && entry.pod.request.pool.vendor() == GpuVendor::kNvidia;
-  count_demand(entry, counts ? entry.pod.request.total_gpu() : MilliGpu());
+  count_demand(entry, wants_room ? entry.pod.request.total_gpu() : MilliGpu());
 }
 
 void SchedulingQueue::count_demand(Entry& entry, MilliGpu gpus) {
-  const auto [old_queue, old_gpus] = std::exchange(entry.demand, {entry.queue, gpus});
-  if (old_gpus != MilliGpu()) demands_[old_queue] -= old_gpus;
-  if (gpus != MilliGpu()) demands_[entry.queue] += gpus;
+  const MilliGpu old_gpus = std::exchange(entry.demand, gpus);
+  const GpuDemands::iterator old = entry.demand_position;
+  if (gpus != MilliGpu()) {
+    entry.demand_position =
+        demands_.try_emplace({entry.queue, entry.pod.request.kind_of_gpu()}).first;
+    entry.demand_position->second += gpus;
+  }
+  if (old_gpus == MilliGpu()) return;
+  old->second -= old_gpus;
+  if (old->second == MilliGpu()) demands_.erase(old);
 }
 
 const Pod* SchedulingQueue::find(PodId id) const {
@@ -230,7 +235,7 @@ void SchedulingQueue::move_to(PodId id, QueueId queue) {
   const State state = entry.state;
   forget_attempts(id, entry);
   entry.queue = queue;
-  count_demand(entry, entry.demand.second);
+  count_demand(entry, entry.demand);
   enter(id, entry, state == State::kUnschedulable ? State::kActive : state);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -14,6 +13,7 @@
 #include "scheduler/queue/deferred_pods.h"
 #include "scheduler/queue/queue_counts.h"
 #include "scheduler/queue/unschedulable_pods.h"
+#include "scheduler/quota/queue_tree.h"
 
 namespace kerf {
 
@@ -55,8 +55,8 @@ class SchedulingQueue {
   const QueueCounts& counts() const { return counts_; }
   // All pods that are not assumed, in no particular order.
   std::vector<WaitingPod> waiting_pods() const;
-  // For each queue, the GPUs of its own pods that wait for room, for quota or for a first attempt.
-  const std::map<QueueId, MilliGpu>& demands() const { return demands_; }
+  // The GPUs of the pods that wait for room, for quota or for a first attempt.
+  const GpuDemands& demands() const { return demands_; }
 
   // Sweeps are started through this, and the two pop functions advance them.
   UnschedulablePods& unschedulable() { return unschedulable_; }
@@ -115,7 +115,9 @@ class SchedulingQueue {
     std::optional<Millis> due;
     std::optional<Refusal> why;
     int failures = 0;
-    std::pair<QueueId, MilliGpu> demand;  // What the pod adds to `demands_`.
+    // What the pod adds to `demands_`, and where. The position is valid unless the amount is zero.
+    MilliGpu demand;
+    GpuDemands::iterator demand_position;
   };
 
   bool is_in(PodId id, State state) const;
@@ -130,7 +132,7 @@ class SchedulingQueue {
   void take_retries(const UnschedulablePods::Tests& tests);
 
   WorkCounter* work_;
-  std::map<QueueId, MilliGpu> demands_;
+  GpuDemands demands_;
   absl::node_hash_map<PodId, Entry> entries_;
   ActiveQueue active_;
   UnschedulablePods unschedulable_;

@@ -55,7 +55,7 @@ CostModel::CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
       add_gpu_type(ledger.node(node).gpus[gpu], gpus[gpu].model);
     }
   });
-  std::ranges::sort(gpu_types_, {}, &GpuType::model_name);
+  std::ranges::stable_sort(gpu_types_, {}, &GpuType::model_name);
   for (std::size_t i = 0; i < gpu_types_.size(); ++i) {
     gpu_type_of_model_[gpu_types_[i].id.index()] = i;
   }
@@ -64,7 +64,9 @@ CostModel::CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
 }
 
 void CostModel::add_key(const QuotaKey& key) {
-  if (position_of(key) == keys_.size()) keys_.push_back(key);
+  if (position_of(key) < keys_.size()) return;
+  if (key.kind == Kind::kGpu) vendor_keys_.push_back(keys_.size());
+  keys_.push_back(key);
 }
 
 void CostModel::add_gpu_type(const Gpu& gpu, ModelId id) {
@@ -101,9 +103,7 @@ std::size_t CostModel::position_of(const QuotaKey& key) const {
 
 WideInt CostModel::gpus_in(const Amounts& amounts) const {
   WideInt sum = 0;
-  for (std::size_t key = 0; key < keys_.size(); ++key) {
-    if (keys_[key].kind == Kind::kGpu) sum += amounts[key];
-  }
+  for (const std::size_t key : vendor_keys_) sum += amounts[key];
   return sum;
 }
 
@@ -166,6 +166,20 @@ Amounts CostModel::least(const Request& request, const Shape& shape,
   const std::size_t key = position_of(request.pool.vendor());
   if (!request.pool.is_mig_profile() && key < keys_.size()) {
     amounts[key] = request.total_gpu().count();
+  }
+  return amounts;
+}
+
+Amounts CostModel::of_demand(const Request& kind, MilliGpu gpus) const {
+  Amounts amounts = zero();
+  for (const GpuType& gpu_type : gpu_types_) {
+    if (gpu_type.keys.empty() || !gpu_type.kind.suits(kind)) continue;
+    const MigProfile* profile =
+        kind.pool.is_mig_profile() ? gpu_type.kind.mig_profile_for(kind) : nullptr;
+    const MilliGpu each = profile != nullptr ? profile->part() : kWholeGpu;
+    amounts[position_of(gpu_type.kind.vendor)] =
+        WideInt{gpus.count()} * each.count() / kWholeGpu.count();
+    break;
   }
   return amounts;
 }

@@ -44,10 +44,13 @@ class CostModel {
 
   const std::vector<QuotaKey>& keys() const { return keys_; }
   std::size_t position_of(const QuotaKey& key) const;
-  // The position of the key for all GPUs of a vendor, of which the cluster or a queue has some.
+  // The position of the key for all GPUs of a vendor. It is keys().size() if no node has such GPUs
+  // and no queue names them.
   std::size_t position_of(GpuVendor vendor) const {
     return position_of({QuotaKey::Kind::kGpu, "", vendor});
   }
+  // Those positions, for all vendors.
+  const std::vector<std::size_t>& vendor_keys() const { return vendor_keys_; }
   // The sum over the vendors.
   WideInt gpus_in(const Amounts& amounts) const;
   Amounts zero() const { return Amounts(keys_.size()); }
@@ -64,6 +67,10 @@ class CostModel {
   Amounts least(const Request& request, const Shape& shape,
                 const PodConstraints& constraints) const;
 
+  // What `gpus` of this Request::kind_of_gpu() cost on the first type of GPU that suits it. Only
+  // the key of that type's vendor is charged.
+  Amounts of_demand(const Request& kind, MilliGpu gpus) const;
+
   // Converts `amounts` to a map by key, leaving out zeros.
   Quantities named(const Amounts& amounts) const;
 
@@ -75,6 +82,7 @@ class CostModel {
 
   const Ledger* ledger_;
   std::vector<QuotaKey> keys_;
+  std::vector<std::size_t> vendor_keys_{kGpu};
   std::vector<GpuType> gpu_types_;
   std::vector<std::size_t> gpu_type_of_model_;  // Indexed by ModelId.
   Amounts capacity_;

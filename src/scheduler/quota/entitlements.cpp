@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <ranges>
 
 namespace kerf {
@@ -66,20 +67,22 @@ void divide_fairly(WideInt left, std::vector<Recipient> recipients) {
   }
 }
 
+// What a queue wants of a model and cannot have is no demand for the vendor's other GPUs.
 void drop_unmet_demands(const QueueTree& tree, const std::vector<QuotaKey>& keys,
-                        const std::vector<Amounts>& shares, std::vector<Amounts>& demands) {
+                        std::size_t vendor_key, const std::vector<Amounts>& shares,
+                        std::vector<Amounts>& demands) {
   for (const QueueId id : tree.top_down()) {
     if (!tree[id].children.empty()) continue;
     const Amounts& demand = demands[id.index()];
     WideInt unmet = 0;
     for (std::size_t key = 0; key < keys.size(); ++key) {
-      if (keys[key].kind == QuotaKey::Kind::kModel && keys[key].vendor == GpuVendor::kNvidia) {
+      if (keys[key].kind == QuotaKey::Kind::kModel && keys[key].vendor == keys[vendor_key].vendor) {
         unmet += demand[key] - shares[id.index()][key];
       }
     }
     // A family's key and a model's may count the same GPUs.
-    unmet = std::min(unmet, demand[CostModel::kGpu]);
-    for (const QueueId above : tree[id].path) demands[above.index()][CostModel::kGpu] -= unmet;
+    unmet = std::min(unmet, demand[vendor_key]);
+    for (const QueueId above : tree[id].path) demands[above.index()][vendor_key] -= unmet;
   }
 }
 
@@ -136,9 +139,15 @@ std::vector<Amounts> fair_shares(const QueueTree& tree,
   const Amounts& capacity = entitlements[QueueTree::kRoot.index()].guarantee;
   std::vector<Amounts> shares(tree.id_limit(), Amounts(capacity.size()));
   shares[QueueTree::kRoot.index()] = capacity;
-  // All GPUs come last. What a queue wants of a model and cannot have is no demand for other GPUs.
-  for (std::size_t key = capacity.size(); key-- > 0;) {
-    if (key == CostModel::kGpu) drop_unmet_demands(tree, keys, shares, demands);
+  // The keys for all GPUs of a vendor come last, since they depend on the shares of the models.
+  std::vector<std::size_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto is_of_a_vendor = [&keys](std::size_t key) {
+    return keys[key].kind == QuotaKey::Kind::kGpu;
+  };
+  std::ranges::sort(order, {}, is_of_a_vendor);
+  for (const std::size_t key : order) {
+    if (is_of_a_vendor(key)) drop_unmet_demands(tree, keys, key, shares, demands);
     for (const QueueId id : tree.top_down()) {
       WideInt left = shares[id.index()][key];
       std::vector<Recipient> recipients;

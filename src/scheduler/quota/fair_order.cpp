@@ -12,7 +12,6 @@ namespace {
 
 constexpr Millis kEpoch{10'000};
 constexpr double kBillion = 1e9;
-constexpr double kLogOfTwo = 0.6931471805599453;
 
 double ratio(WideInt part, WideInt whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;

@@ -13,12 +13,16 @@
 
 #include "base/id.h"
 #include "model/pod_constraints.h"
+#include "model/request.h"
 #include "scheduler/store/object_store.h"
 
 namespace kerf {
 
 // A queue's name keeps its id for the life of the QueueTree.
 using QueueId = Id<struct QueueTag, std::uint32_t>;
+
+// The sum of Request::total_gpu() over some pods, by their queue and their Request::kind_of_gpu().
+using GpuDemands = std::map<std::pair<QueueId, Request>, MilliGpu>;
 
 // Arranges the Queue objects of the ObjectStore as a tree, and says which queue each pod belongs
 // to.

@@ -187,11 +187,17 @@ bool Quota::set_fair_shares(std::vector<FairShare> shares) {
 
 bool Quota::is_below_fair_share(QueueId id) const {
   return !fair_shares_.empty() &&
-         committed(id)[CostModel::kGpu] < fair_shares_[id.index()].claimable;
+         std::ranges::any_of(cost_model_->vendor_keys(), [&](std::size_t key) {
+           return committed(id)[key] < fair_shares_[id.index()].claimable[key];
+         });
 }
 
-bool Quota::is_above_fair_share(QueueId id) const {
-  return !fair_shares_.empty() && staying(id)[CostModel::kGpu] > fair_shares_[id.index()].kept;
+bool Quota::is_above_fair_share(QueueId id, const Amounts& cost) const {
+  return !fair_shares_.empty() &&
+         std::ranges::any_of(cost_model_->vendor_keys(), [&](std::size_t key) {
+           return (cost[key] > 0 || cost_model_->gpus_in(cost) == 0) &&
+                  staying(id)[key] > fair_shares_[id.index()].kept[key];
+         });
 }
 
 void Quota::set_spent_budgets(std::set<std::string> names) {
@@ -265,14 +271,15 @@ Quota::ReclaimRights Quota::guarantees_covering(QueueId id, const Amounts& cost)
 
 Quota::ReclaimRights Quota::rights_of(QueueId id, const Amounts& cost) const {
   ReclaimRights rights = guarantees_covering(id, cost);
-  const WideInt gpus = cost[CostModel::kGpu];
   if (cost_model_->gpus_in(cost) == 0 || tree_[id].is_over_budget) return rights;
   if (tree_.has_spent_budgets()) rights |= kFromSpentQueues;
-  if (gpus == 0) return rights;
   const std::vector<QueueId>& path = tree_[id].path;
   for (std::size_t level = 0; level < path.size() && !fair_shares_.empty(); ++level) {
-    if (committed(path[level])[CostModel::kGpu] + gpus <=
-        fair_shares_[path[level].index()].claimable) {
+    const auto is_claimable = [&](std::size_t key) {
+      return cost[key] == 0 || committed(path[level])[key] + cost[key] <=
+                                   fair_shares_[path[level].index()].claimable[key];
+    };
+    if (std::ranges::all_of(cost_model_->vendor_keys(), is_claimable)) {
       rights |= ReclaimRights{1} << (QueueTree::kMaxDepth + level);
     }
   }
@@ -291,8 +298,16 @@ bool Quota::may_reclaim(QueueId claimant, ReclaimRights rights, QueueId victim,
   const bool by_guarantee = (at_level & 1U) != 0;
   if (!by_guarantee && ((at_level >> QueueTree::kMaxDepth) & 1U) == 0) return false;
   return std::all_of(their_top, theirs.rend(), [&](QueueId one) {
-    return (by_guarantee || is_above_fair_share(one)) && !is_within(one, staying(one), cost);
+    return (by_guarantee || is_above_fair_share(one, cost)) && !is_within(one, staying(one), cost);
   });
+}
+
+bool Quota::reclaims_by_guarantee(QueueId claimant, ReclaimRights rights, QueueId victim) const {
+  const std::vector<QueueId>& ours = tree_[claimant].path;
+  const std::vector<QueueId>& theirs = tree_[victim].path;
+  const auto our_top =
+      std::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend()).first;
+  return our_top != ours.rend() && ((rights >> (ours.rend() - our_top - 1)) & 1U) != 0;
 }
 
 Amounts Quota::staying(QueueId id) const {
@@ -312,7 +327,9 @@ std::vector<bool> Quota::excess_of(QueueId id) const {
   for (std::size_t key = 0; key < held.size(); ++key) {
     excess[key] = held[key] > entitlements_[id.index()].guarantee[key];
   }
-  excess.push_back(is_above_fair_share(id));
+  for (const std::size_t key : cost_model_->vendor_keys()) {
+    excess.push_back(!fair_shares_.empty() && held[key] > fair_shares_[id.index()].kept[key]);
+  }
   return excess;
 }
 
@@ -345,7 +362,8 @@ void Quota::add_nodes_to_reclaim(QueueId claimant, ReclaimRights rights, NodeSet
     const QueueId parent = level + 1 < path.size() ? path[level + 1] : QueueTree::kRoot;
     add_nodes_of(parent, nodes);
     for (const QueueId sibling : tree_[parent].children) {
-      if (sibling != path[level] && (by_guarantee || is_above_fair_share(sibling))) {
+      if (sibling != path[level] &&
+          (by_guarantee || is_above_fair_share(sibling, cost_model_->zero()))) {
         add_nodes_beyond_guarantee(sibling, nodes);
       }
     }

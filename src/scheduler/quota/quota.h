@@ -93,16 +93,17 @@ class Quota final : private LedgerObserver {
   // Whether the queue's pods that are never preempted would stay within its guarantee with `cost`.
   bool has_guarantee_for_non_preemptible(QueueId id, const Amounts& cost) const;
 
-  // A queue's part of the GPUs under --preempt-for-fair-share, in thousandths.
+  // A queue's part of each vendor's GPUs under --preempt-for-fair-share. Other keys have zero.
   struct FairShare {
-    WideInt kept = 0;       // No queue reclaims for its fair share from one that holds no more.
-    WideInt claimable = 0;  // The queue may reclaim up to this much. It is at most `kept`.
+    Amounts kept;       // No queue reclaims for its fair share from one that holds no more.
+    Amounts claimable;  // The queue may reclaim up to this much. It is at most `kept`.
 
     bool operator==(const FairShare&) const = default;
   };
   // `shares` is indexed by QueueId, and holds until the next refresh(). Returns whether any has
   // changed.
   bool set_fair_shares(std::vector<FairShare> shares);
+  // Whether the queue may reclaim more GPUs of any vendor.
   bool is_below_fair_share(QueueId id) const;
   void set_spent_budgets(std::set<std::string> names);
 
@@ -121,11 +122,13 @@ class Quota final : private LedgerObserver {
   // and every queue on the victim's side must be beyond its own.
   bool may_reclaim(QueueId claimant, ReclaimRights rights, QueueId victim,
                    const Amounts& cost) const;
+  // Whether the `rights` include a guarantee at the level where the two queues' paths part.
+  bool reclaims_by_guarantee(QueueId claimant, ReclaimRights rights, QueueId victim) const;
   // False if may_reclaim() is false for this victim whatever the claimant.
   bool is_reclaimable(QueueId victim, const Amounts& cost) const;
-  // For each key, whether the queue's pods that stay hold more than its guarantee, and last whether
-  // they hold more than its fair share. The answers of may_reclaim() and is_reclaimable() change
-  // only when this does.
+  // For each key, whether the queue's pods that stay hold more than its guarantee, and then for
+  // each vendor whether they hold more than its fair share. The answers of may_reclaim() and
+  // is_reclaimable() change only when this does.
   std::vector<bool> excess_of(QueueId id) const;
 
   // These three add nodes to `nodes`: those with a booking of the queue itself, of the queue or a
@@ -144,7 +147,9 @@ class Quota final : private LedgerObserver {
   };
 
   struct Sums {
-    // Every booking except the backfill reservation. The next four fields are parts of this sum.
+    // The running and terminating pods, the reservations and the nominations. It leaves out
+    // backfill reservations, the tentative bookings of a victim search, and Booking::kUnknownPods.
+    // The next four fields are parts of this sum.
     Tally all;
     // Reservations, and pods that are not expected to end.
     Tally lasting;
@@ -170,7 +175,8 @@ class Quota final : private LedgerObserver {
   // The idle guarantee that the queue and its descendants do not lend.
   WideInt unlent_of(Tally Sums::* tally, QueueId id, std::size_t key) const;
   std::optional<Blocker> blocker(Tally Sums::* tally, QueueId id, const Amounts& cost) const;
-  bool is_above_fair_share(QueueId id) const;
+  // This looks at the vendors of the GPUs in `cost`, or at all vendors if it has none.
+  bool is_above_fair_share(QueueId id, const Amounts& cost) const;
   void add_nodes_beyond_guarantee(QueueId id, NodeSet& nodes) const;
   bool is_within(QueueId id, const Amounts& total, const Amounts& cost) const;
 

@@ -51,9 +51,9 @@ class ScoreIndex {
   const ScoringPolicy& policy() const { return *policy_; }
 
   // These three find the best node and GPUs for the request's first GPU part, and book nothing.
-  // best() returns the node with the highest score, and decide()
-  // lets the policy make the final choice, for which it may draw a random number. If best() finds
-  // no node, why_refused() gives the reason.
+  // best() returns the node with the highest score, and decide() lets the policy make the final
+  // choice, for which it may draw a random number. If best() finds no node, why_refused() gives the
+  // reason.
   std::optional<NodeId> best(const Request& request, const Filter& filter);
   Found decide(NodeId best, const Request& request, const Filter& filter);
   Reason why_refused(const Request& request);

@@ -70,7 +70,7 @@ double DomainPacker::delay_in(const Goal& goal, DomainId domain, MilliGpu gpus,
   const auto nodes_for = [each](MilliGpu amount) {
     return static_cast<std::size_t>(divide_rounding_up(amount.count(), each.count()));
   };
-  // The root makes an hour's delay count for more in a domain that is about to be free.
+  // The square root makes an hour's delay count for more in a domain that is about to be free.
   const auto cost_of = [this](Millis time) {
     return std::sqrt(
         static_cast<double>((std::clamp(time, *now_, *now_ + kHorizon) - *now_).count()));

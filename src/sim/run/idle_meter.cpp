@@ -5,16 +5,13 @@
 namespace kerf {
 namespace {
 
-Millis next_full_minute(Millis time) {
-  constexpr Millis kMinute{60'000};
-  return kMinute * ((time.count() / kMinute.count()) + 1);
-}
+constexpr Millis kMinute{60'000};
 
 }  // namespace
 
 void IdleMeter::add(const std::string& node, const std::string& uid, Millis idle_from) {
   idle_from_[node][uid] = idle_from;
-  due_.emplace(next_full_minute(idle_from), node);
+  due_.emplace(next_multiple(idle_from, kMinute), node);
 }
 
 void IdleMeter::remove(const std::string& node, const std::string& uid) {
@@ -34,7 +31,7 @@ void IdleMeter::report(Millis now, std::vector<Event>& events) {
       if (from < now) load.pods.push_back({.uid = uid, .gpu = GpuUse{.idle = now - from}});
     }
     if (load.pods.empty()) continue;
-    due_.emplace(next_full_minute(now), load.name);
+    due_.emplace(next_multiple(now, kMinute), load.name);
     events.emplace_back(event::ObjectChanged{std::move(load)});
   }
 }

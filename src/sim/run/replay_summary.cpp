@@ -76,39 +76,52 @@ class JobQueues {
   std::vector<QueueId> of_job_;
 };
 
-// An amount of GPU for each queue at each of kSamples evenly spaced times, in thousandths.
+// An amount of each vendor's GPUs for each queue at each of kSamples evenly spaced times, in
+// thousandths.
 class QueueSamples {
  public:
   QueueSamples(std::size_t queues, Millis end)
-      : step_((end.count() / std::int64_t{kSamples}) + 1), current_(queues) {}
+      : step_((end.count() / std::int64_t{kSamples}) + 1), current_(queues * kGpuVendors.size()) {}
 
   Millis time_of(std::size_t sample) const { return step_ * static_cast<std::int64_t>(sample); }
 
-  void add(QueueId queue, Millis from, std::optional<Millis> until, MilliGpu amount) {
+  void add(QueueId queue, GpuVendor vendor, Millis from, std::optional<Millis> until,
+           MilliGpu amount) {
     const auto first_at = [this](Millis time) {
       return static_cast<std::size_t>((time + step_ - Millis(1)).count() / step_.count());
     };
-    changes_[first_at(from)].emplace_back(queue, amount.count());
-    if (until) changes_[first_at(*until)].emplace_back(queue, -amount.count());
+    changes_[first_at(from)].emplace_back(slot_of(queue, vendor), amount.count());
+    if (until) changes_[first_at(*until)].emplace_back(slot_of(queue, vendor), -amount.count());
   }
 
   // REQUIRES: every add() has been called, and `sample` is 0 or follows the current sample.
   void advance_to(std::size_t sample) {
-    for (const auto& [queue, change] : changes_[sample]) current_[queue.index()] += change;
+    for (const auto& [slot, change] : changes_[sample]) current_[slot] += change;
   }
 
-  std::int64_t current(QueueId queue) const { return current_[queue.index()]; }
+  std::int64_t current(QueueId queue, GpuVendor vendor) const {
+    return current_[slot_of(queue, vendor)];
+  }
 
  private:
+  static std::size_t slot_of(QueueId queue, GpuVendor vendor) {
+    return (queue.index() * kGpuVendors.size()) + static_cast<std::size_t>(vendor);
+  }
+
   Millis step_;
-  std::vector<std::vector<std::pair<QueueId, std::int64_t>>> changes_{kSamples + 1};  // By sample.
-  std::vector<std::int64_t> current_;                                                 // By queue.
+  std::vector<std::vector<std::pair<std::size_t, std::int64_t>>> changes_{kSamples +
+                                                                          1};  // By sample.
+  std::vector<std::int64_t> current_;                                          // By slot_of().
 };
 
 struct Entitlements {
   std::vector<QuotaKey> keys;
   std::vector<Entitlement> by_queue;
+  std::vector<std::size_t> vendor_keys;
 };
+
+// How much of a key one queue's jobs hold or wait for.
+using KeyDemand = std::tuple<QueueId, std::size_t, std::int64_t>;
 
 // A cluster that rents nodes is taken to have all that it ever rented.
 Entitlements entitlements_for(const Replay& replay, const ReplayRun& run, const QueueTree& tree) {
@@ -118,15 +131,15 @@ Entitlements entitlements_for(const Replay& replay, const ReplayRun& run, const 
     ledger.put_node((*run.rentals)[i].node);
   }
   const CostModel cost_model(ledger, keys_named_in(tree));
-  return {cost_model.keys(), entitlements_in(tree, cost_model)};
+  return {cost_model.keys(), entitlements_in(tree, cost_model), cost_model.vendor_keys()};
 }
 
 // Returns each queue's fair share, indexed by QueueId, if the queues with jobs have these demands.
 std::vector<Amounts> shares_for(const QueueTree& tree, const Entitlements& entitlements,
-                                const std::vector<std::pair<QueueId, std::int64_t>>& gpu_demands) {
+                                const std::vector<KeyDemand>& gpu_demands) {
   std::vector<Amounts> demands(tree.id_limit(), Amounts(entitlements.keys.size()));
-  for (const auto& [id, demand] : gpu_demands) {
-    for (const QueueId one : tree[id].path) demands[one.index()][CostModel::kGpu] += demand;
+  for (const auto& [id, key, demand] : gpu_demands) {
+    for (const QueueId one : tree[id].path) demands[one.index()][key] += demand;
   }
   return fair_shares(tree, entitlements.by_queue, entitlements.keys, std::move(demands));
 }
@@ -135,7 +148,7 @@ void add_samples(const Entitlements& entitlements, const QueueTree& tree, QueueS
                  QueueSamples waiting, std::map<QueueId, QueueSummary>& queues,
                  ReplaySummary& summary) {
   std::vector<std::pair<double, double>> received_and_due(tree.id_limit());
-  std::vector<std::pair<QueueId, std::int64_t>> last_demands;
+  std::vector<KeyDemand> last_demands;
   std::vector<Amounts> shares;
   // The queues are walked for each sample, which is much faster in a list than in the map.
   std::vector<std::pair<QueueId, QueueSummary*>> listed;
@@ -149,18 +162,23 @@ void add_samples(const Entitlements& entitlements, const QueueTree& tree, QueueS
     summary.times.push_back(in_seconds(running.time_of(sample)));
     double& all_running = summary.allocated.emplace_back();
     double& all_waiting = summary.waiting.emplace_back();
-    std::vector<std::pair<QueueId, std::int64_t>> demands;
+    std::vector<KeyDemand> demands;
     for (const auto& [id, queue] : listed) {
-      queue->allocated.push_back(whole_gpus(running.current(id)));
-      all_running += queue->allocated.back();
-      all_waiting += whole_gpus(waiting.current(id));
-      demands.emplace_back(id, running.current(id) + waiting.current(id));
+      double& allocated = queue->allocated.emplace_back();
+      for (const std::size_t key : entitlements.vendor_keys) {
+        const GpuVendor vendor = entitlements.keys[key].vendor;
+        allocated += whole_gpus(running.current(id, vendor));
+        all_waiting += whole_gpus(waiting.current(id, vendor));
+        demands.emplace_back(id, key, running.current(id, vendor) + waiting.current(id, vendor));
+      }
+      all_running += allocated;
     }
     if (demands != last_demands) shares = shares_for(tree, entitlements, demands);
     last_demands = std::move(demands);
-    for (const auto& [id, queue] : listed) {
-      const double due = whole_gpus(shares[id.index()][CostModel::kGpu]);
-      received_and_due[id.index()].first += std::min(whole_gpus(running.current(id)), due);
+    for (const auto& [id, key, demand] : last_demands) {
+      const double due = whole_gpus(shares[id.index()][key]);
+      received_and_due[id.index()].first +=
+          std::min(whole_gpus(running.current(id, entitlements.keys[key].vendor)), due);
       received_and_due[id.index()].second += due;
     }
   }
@@ -257,8 +275,11 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
     const MilliGpu size = replay.jobs[pod.job].pods[pod.pod].request.total_gpu();
     // A pod that never started does not count as unmet demand.
     if (!pod.started) continue;
-    waiting.add(queue, pod.submitted, pod.started, size);
-    running.add(queue, *pod.started, pod.ended, size);
+    const GpuVendor vendor = pod.gpus == GpuSet()
+                                 ? GpuVendor::kNvidia
+                                 : node_of(replay, run, pod).gpus[*pod.gpus.begin()].vendor;
+    waiting.add(queue, vendor, pod.submitted, pod.started, size);
+    running.add(queue, vendor, *pod.started, pod.ended, size);
     const double gpus = whole_gpus(size.count());
     const Millis ended = pod.ended.value_or(run.end);
     queues[queue].gpu_hours += gpus * in_seconds(ended - *pod.started) / 3600;

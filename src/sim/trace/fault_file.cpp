@@ -150,6 +150,8 @@ Result<std::vector<NodeFault>> read_faults(const std::string& path, std::span<co
   auto faults = is_json ? parse_fault_events(path, text, positions, seed, extras.warnings)
                         : parse_fault_rows(path, text, positions, extras.first_submission);
   if (faults && faults->empty()) return bad_input("{}:1: the file has no faults.", path);
+  // Those that ended before the first job was submitted are not played.
+  if (faults) std::erase_if(*faults, [](const NodeFault& one) { return one.end == Millis(); });
   return faults;
 }
 

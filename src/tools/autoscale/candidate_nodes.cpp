@@ -78,7 +78,7 @@ NodeAllowance::NodeAllowance(const Snapshot& snapshot, std::span<const NodeShape
   const NodeGroups node_groups = NodeGroups::among(snapshot.objects);
   for (const Node& node : snapshot.nodes) {
     if (starting.contains(node.name)) continue;
-    gpus_left_ -= std::ssize(node.gpus);
+    gpus_left_ -= physical_gpus(node);
     const auto member =
         node_groups.configured().empty() ? std::nullopt : node_groups.identify(node);
     if (const std::size_t* group = member ? find_or_null(groups, member->group.name) : nullptr) {
@@ -89,7 +89,7 @@ NodeAllowance::NodeAllowance(const Snapshot& snapshot, std::span<const NodeShape
 
 std::size_t NodeAllowance::left_of(std::size_t shape) const {
   std::int64_t left = std::min(asks_left_, nodes_left_[group_of_shape_[shape]]);
-  if (const std::int64_t gpus = std::ssize(shapes_[shape].node.gpus); gpus > 0) {
+  if (const std::int64_t gpus = physical_gpus(shapes_[shape].node); gpus > 0) {
     left = std::min(left, gpus_left_ / gpus);
   }
   return static_cast<std::size_t>(std::max<std::int64_t>(left, 0));
@@ -98,7 +98,7 @@ std::size_t NodeAllowance::left_of(std::size_t shape) const {
 void NodeAllowance::take(std::size_t shape) {
   --asks_left_;
   --nodes_left_[group_of_shape_[shape]];
-  gpus_left_ -= std::ssize(shapes_[shape].node.gpus);
+  gpus_left_ -= physical_gpus(shapes_[shape].node);
 }
 
 }  // namespace kerf

@@ -42,6 +42,7 @@ NodeGroups::Member infer_group_of(const Node& node) {
   if (!names_an_instance_type(Labels(labels))) {
     name += (name.empty() ? "" : "-") + size_of(node);
     copy_label(node, names::kProductLabel, labels);
+    copy_label(node, names::kAmdProductLabel, labels);
   }
   return {{.name = name}, name, Labels(std::move(labels))};
 }
@@ -92,7 +93,7 @@ std::int64_t price_of(const NodeGroup& group, const Node& node) {
   constexpr std::int64_t kPerGpu = 2000;
   constexpr std::int64_t kPerCore = 40;
   const std::int64_t estimate =
-      (kPerGpu * std::ssize(node.gpus)) + (kPerCore * node.cpu.count() / 1000);
+      (kPerGpu * physical_gpus(node)) + (kPerCore * node.cpu.count() / 1000);
   return std::max<std::int64_t>(group.price.value_or(estimate), 1);
 }
 

@@ -126,7 +126,7 @@ class NodePacker {
     return value / (std::max(nodes, 1.0F) * static_cast<double>(prices_[shape]));
   }
 
-  // If not, it notes why.
+  // Whether a node of this shape may be requested for the current job. If not, it notes why.
   bool may_ask_for(std::size_t shape) {
     const auto* found =
         demand().gangs.empty() ? nullptr : find_or_null(scale_ups_, demand().gangs.front());
@@ -286,7 +286,8 @@ class NodePacker {
     return true;
   }
 
-  // Returns whether to go on to the next shape.
+  // Tries to place the gang on new nodes of this shape. Returns true if that fails and the next
+  // shape is worth trying.
   bool fails_with_shape(const Job& job, std::size_t shape) {
     const std::size_t estimate = whole_nodes(demand().nodes[shape]);
     if (allowance_.left_of(shape) < estimate) note(DemandOutcome::kAtMaximum);

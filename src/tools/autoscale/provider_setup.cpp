@@ -18,16 +18,13 @@
 namespace kerf {
 namespace {
 
-// The agent runs on the nodes with this label.
-constexpr std::string_view kGpuNodeLabel = "nvidia.com/gpu.present";
-
 // One shape of each of the groups that an autoscaler knows under one name.
 using Pool = std::vector<const NodeShape*>;
 
 Labels labels_for(const NodeShape& shape) {
-  return shape.node.gpus.empty()
-             ? shape.selector
-             : shape.selector.with(Labels({{std::string(kGpuNodeLabel), "true"}}));
+  if (shape.node.gpus.empty()) return shape.selector;
+  const std::string label(gpu_node_label(shape.node.gpus.front().vendor));
+  return shape.selector.with(Labels({{label, "true"}}));
 }
 
 std::string list_of(const Labels& labels) {

@@ -50,7 +50,8 @@ bool needs_protection(const Ledger& ledger, NodeId node) {
 }
 
 std::vector<NodeId> choose_nodes_to_drain(const Ledger& ledger, const ObjectStore& object_store) {
-  // This keeps two nodes of about the same use from taking turns.
+  // A node that is already draining has its work scaled by this, so that the choice does not flip
+  // between two nodes of about the same use.
   constexpr double kOnceDraining = 0.8;
   std::vector<NodeGroup> configured;
   for (const auto& [name, group] : object_store.all<NodeGroup>()) {

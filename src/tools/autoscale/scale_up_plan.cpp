@@ -148,8 +148,9 @@ class ScaleUpPlanner {
     }
   }
 
-  // The order of the line has settled which jobs get nodes. Those usually pack more cheaply with
-  // the ones first that have the least choice, and then the largest.
+  // The first packing, in queue order, has settled which jobs get nodes. This packs them again, and
+  // keeps the result unless it costs more. Gangs go first, then the pods that fit the fewest
+  // shapes, and among those the largest.
   void repack(CandidateNodes& candidates, const NodeAllowance& allowance,
               std::vector<const Demand*>& jobs, NodePacking& packing) {
     std::vector<const Demand*> sorted = jobs;
@@ -237,7 +238,7 @@ Snapshot snapshot_for_a_plan(const Engine& engine, EngineOptions settings, Autos
 ScaleUpPlan plan_scale_up(Snapshot snapshot) {
   ScaleUpPlan plan{learn_shapes(snapshot)};
   if (snapshot.waiting.empty()) return plan;
-  // With these two, a node that exists goes before a new one that is as good.
+  // The order of addition, and no soft taints, make an existing node win a tie with a new one.
   snapshot.settings.node_order = NodeOrder::kAsAdded;
   for (Node& node : snapshot.nodes) node.soft_taints.clear();
   snapshot.settings.keep_room_after.reset();

@@ -23,8 +23,6 @@ constexpr Millis kBetweenScaleDowns{30'000};
 // The live scheduler chooses more often, which would take most of a long replay's time.
 constexpr Millis kBetweenDrainChoices{300'000};
 
-Millis next_multiple(Millis time, Millis of) { return of * ((time.count() / of.count()) + 1); }
-
 }  // namespace
 
 SimulatedCloud::SimulatedCloud(const Replay& replay, CloudOptions options)

@@ -140,7 +140,8 @@ class ClusterEvaluation {
         if (!chooser.apply(pod.request)) continue;
         PodConstraints constraints = *pod.constraints;
         std::erase_if(constraints.resources, [](const ResourceUse& use) {
-          return use.name.starts_with(names::kGpuResource);
+          return use.name.starts_with(names::kGpuResource) ||
+                 use.name.starts_with(names::kAmdGpuResource);
         });
         pod.constraints = Shared(std::move(constraints));
       }

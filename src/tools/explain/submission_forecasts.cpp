@@ -60,13 +60,17 @@ void add_smaller_variants(const std::vector<Pod>& pods, std::vector<Variant>& va
       }));
 }
 
+bool is_of_a_product(const Requirement& requirement) {
+  return requirement.key == names::kProductLabel || requirement.key == names::kAmdProductLabel;
+}
+
 // Offers the models of which the cluster has the most GPUs, if the workload asks for a model.
 void add_model_variants(const Snapshot& cluster, const std::vector<Pod>& pods,
                         std::vector<Variant>& variants) {
   const auto picky = std::ranges::find_if(pods, [](const Pod& pod) {
     return !pod.request.models.empty() || pod.request.pool.is_model() ||
-           contains(pod.constraints->affinity->node_selector.requirements, names::kProductLabel,
-                    &Requirement::key);
+           std::ranges::any_of(pod.constraints->affinity->node_selector.requirements,
+                               is_of_a_product);
   });
   if (picky == pods.end()) return;
   std::map<std::string, int> counts;
@@ -86,8 +90,7 @@ void add_model_variants(const Snapshot& cluster, const std::vector<Pod>& pods,
       if (pod.request.gpu.is_none()) return;
       edit_shared(pod.constraints, [](PodConstraints& constraints) {
         edit_shared(constraints.affinity, [](Affinity& affinity) {
-          std::erase_if(affinity.node_selector.requirements,
-                        [](const Requirement& one) { return one.key == names::kProductLabel; });
+          std::erase_if(affinity.node_selector.requirements, is_of_a_product);
         });
       });
       pod.request.models.clear();

@@ -183,16 +183,16 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
   CommandOutput::Table& models = output.add_table("models", "By model", usage_columns({"model"}));
   for (const auto& [model, sum] : usage.by_model()) models.rows.push_back(usage_row({model}, sum));
 
-  std::vector<const NodeUsage*> worst_first;
-  for (const NodeUsage& node : usage.by_node()) {
+  std::vector<const NodeGpuUsage*> worst_first;
+  for (const NodeGpuUsage& node : usage.by_node()) {
     if (name_space.empty() || totals.nodes.contains(node.node)) worst_first.push_back(&node);
   }
   std::ranges::stable_sort(worst_first, std::greater(),
-                           [](const NodeUsage* node) { return node->sum.unusable(); });
+                           [](const NodeGpuUsage* node) { return node->sum.unusable(); });
   CommandOutput::Table& nodes = output.add_table("nodes", "By node, the most unusable first",
                                                  usage_columns({"node", "model"}));
   nodes.columns.emplace_back("enforcement");
-  for (const NodeUsage* usage_of_node : worst_first) {
+  for (const NodeGpuUsage* usage_of_node : worst_first) {
     const Node& node = dry_run.ledger().node(usage_of_node->node);
     nodes.rows.push_back(usage_row({node.name, models_of(*usage_of_node)}, usage_of_node->sum));
     Cell& enforcement = nodes.rows.back().emplace_back();
@@ -202,7 +202,7 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
   std::erase_if(queues, [&](const QueueReport& one) {
     return !name_space.empty() && !totals.queues.contains(one.name);
   });
-  for (const GpuVendor vendor : {GpuVendor::kNvidia, GpuVendor::kAmd}) {
+  for (const GpuVendor vendor : kGpuVendors) {
     add_queues(dry_run, queues, usage, vendor, output);
   }
   CommandOutput::Table& namespaces =

@@ -13,6 +13,6 @@ namespace kerf {
 CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::string& name_space);
 
 // Returns the total of a vendor's GPUs among a queue's amounts, or zero if it has none.
-MilliGpu gpus_in(const Quantities& amounts, GpuVendor vendor = GpuVendor::kNvidia);
+MilliGpu gpus_in(const Quantities& amounts, GpuVendor vendor);
 
 }  // namespace kerf

@@ -77,8 +77,8 @@ ClusterUsage::ClusterUsage(const DryRun& dry_run) {
   for (const NodeId node : ledger.nodes_in_order()) {
     const std::vector<Gpu>& gpus = ledger.node(node).gpus;
     if (gpus.empty()) continue;
-    NodeUsage& usage = by_node_.emplace_back(
-        NodeUsage{node, {}, usage_on(ledger, node, meter.causes_among_accepting_pods(node))});
+    NodeGpuUsage& usage = by_node_.emplace_back(
+        NodeGpuUsage{node, {}, usage_on(ledger, node, meter.causes_among_accepting_pods(node))});
     for (std::size_t i = 0; i < gpus.size(); ++i) {
       const auto [model, is_new] =
           models.try_emplace({ledger.state(node).gpus[i].model, gpus[i].mig_profile});
@@ -91,7 +91,7 @@ ClusterUsage::ClusterUsage(const DryRun& dry_run) {
   }
 }
 
-std::string models_of(const NodeUsage& node) {
+std::string models_of(const NodeGpuUsage& node) {
   std::map<std::string_view, int> counts;
   for (const std::string* model : node.models) ++counts[*model];
   std::vector<std::string> parts;

@@ -24,7 +24,7 @@ struct GpuUsage {
   GpuUsage& operator+=(const GpuUsage& other);
 };
 
-struct NodeUsage {
+struct NodeGpuUsage {
   NodeId node;
   GpuUsage sum;
   std::vector<GpuUsage> gpus;              // One for each GPU of the node.
@@ -45,15 +45,15 @@ class ClusterUsage {
   const GpuUsage& total() const { return total_; }
   const std::map<std::string, GpuUsage>& by_model() const { return by_model_; }
   // Lists only the nodes that have GPUs, in the ledger's order.
-  const std::vector<NodeUsage>& by_node() const { return by_node_; }
+  const std::vector<NodeGpuUsage>& by_node() const { return by_node_; }
 
  private:
   GpuUsage total_;
   std::map<std::string, GpuUsage> by_model_;
-  std::vector<NodeUsage> by_node_;
+  std::vector<NodeGpuUsage> by_node_;
 };
 
 // Formats a node's GPU models, such as "1 x a10, 2 x t4".
-std::string models_of(const NodeUsage& node);
+std::string models_of(const NodeGpuUsage& node);
 
 }  // namespace kerf

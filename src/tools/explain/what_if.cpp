@@ -217,20 +217,40 @@ class Comparison {
       totals.rows.push_back({name, old, now, *now.number() - *old.number()});
     }
     add_pods(after, output_.add_table("pods", "Pods", {"pod", "change", "node", "gpus", "why"}));
-    CommandOutput::Table& queues =
-        output_.add_table("queues", "Queues' GPUs",
-                          {"queue", "allocated_before", "allocated", "waiting_before", "waiting"});
     for (const QueueReport& queue : after.queues) {
-      const auto known = std::ranges::find(before_.queues, queue.name, &QueueReport::name);
-      const QueueReport old = known != before_.queues.end() ? *known : QueueReport();
-      if (!queue.problem.empty() && queue.problem != old.problem) {
-        output_.summary.push_back(
-            fmt::format("The queue {} would be invalid: {}", in_quotes(queue.name), queue.problem));
-      }
-      if (old.used == queue.used && old.waiting == queue.waiting) continue;
-      queues.rows.push_back({queue.name, gpus_in(old.used), gpus_in(queue.used),
-                             gpus_in(old.waiting), gpus_in(queue.waiting)});
+      if (queue.problem.empty() || queue.problem == before(queue).problem) continue;
+      output_.summary.push_back(
+          fmt::format("The queue {} would be invalid: {}", in_quotes(queue.name), queue.problem));
     }
+    for (const GpuVendor vendor : kGpuVendors) add_queues(after, vendor);
+  }
+
+  QueueReport before(const QueueReport& queue) const {
+    const auto known = std::ranges::find(before_.queues, queue.name, &QueueReport::name);
+    return known != before_.queues.end() ? *known : QueueReport();
+  }
+
+  // Lists the queues that change. Only NVIDIA's table is there even if it is empty.
+  void add_queues(const ClusterOutcome& after, GpuVendor vendor) {
+    const bool is_amd = vendor == GpuVendor::kAmd;
+    const auto gpus_of = [vendor](const QueueReport& queue) {
+      return std::pair(gpus_in(queue.used, vendor), gpus_in(queue.waiting, vendor));
+    };
+    std::vector<std::vector<Cell>> rows;
+    for (const QueueReport& queue : after.queues) {
+      const QueueReport old = before(queue);
+      const bool has_changed = is_amd ? gpus_of(old) != gpus_of(queue)
+                                      : old.used != queue.used || old.waiting != queue.waiting;
+      if (!has_changed) continue;
+      rows.push_back({queue.name, gpus_in(old.used, vendor), gpus_in(queue.used, vendor),
+                      gpus_in(old.waiting, vendor), gpus_in(queue.waiting, vendor)});
+    }
+    if (is_amd && rows.empty()) return;
+    output_
+        .add_table(is_amd ? "amd_queues" : "queues",
+                   is_amd ? "Queues' GPUs from AMD" : "Queues' GPUs",
+                   {"queue", "allocated_before", "allocated", "waiting_before", "waiting"})
+        .rows = std::move(rows);
   }
 
   // A drain and a new placement are over in the comparison, and so have no place in a forecast.

@@ -1,19 +1,23 @@
 #include "tools/operate/gpu_cordon.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <thread>
 
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/client/write_queue.h"
 #include "k8s/fields/names.h"
+#include "k8s/objects/claim_codec.h"
 #include "k8s/objects/inventory_codec.h"
 #include "k8s/objects/node_codec.h"
 #include "k8s/objects/pod_codec.h"
+#include "k8s/objects/slice_codec.h"
 
 namespace kerf {
 namespace {
@@ -37,6 +41,43 @@ struct GpuHolder {
   bool has_controller = false;
 };
 
+// The UUID of the GPU behind each device that the node's ResourceSlices publish, by device_id().
+Result<std::map<std::string, std::string>> published_gpus(ApiClient& api, const std::string& node) {
+  JsonDocument document;
+  const Json slices =
+      KERF_TRY(read_object(api,
+                           fmt::format("/{}/resourceslices?fieldSelector={}", kDraApi,
+                                       url_escape("spec.nodeName=" + node)),
+                           document));
+  std::map<std::string, std::string> gpus;
+  for (const Json& object : slices["items"].items()) {
+    const ResourceSlice slice = decode_resource_slice(object);
+    for (const PublishedDevice& device : *slice.devices) {
+      if (device.gpu) gpus[device_id(slice.driver, slice.pool, device.name)] = device.gpu->uuid;
+    }
+  }
+  return gpus;
+}
+
+// The UUIDs of the GPUs that a bound pod holds through its ResourceClaims.
+Result<std::vector<std::string>> claimed_gpus(ApiClient& api, const PodObject& pod) {
+  std::vector<std::string> held;
+  if (pod.pod.constraints->resource_claims.empty()) return held;
+  const auto published = KERF_TRY(published_gpus(api, pod.node_name));
+  JsonDocument document;
+  const Json claims = KERF_TRY(read_object(
+      api, path_in_namespace(pod.name_space(), "resourceclaims", "", kDraApi), document));
+  for (const Json& object : claims["items"].items()) {
+    const ResourceClaim claim = decode_resource_claim(object);
+    if (!claim.allocation || !contains(claim.users, pod.uid)) continue;
+    for (const AllocatedDevice& one : (*claim.allocation)->devices) {
+      const std::string* gpu = find_or_null(published, device_id(one.driver, one.pool, one.device));
+      if (gpu != nullptr && !one.admin) held.emplace_back(parent_uuid(*gpu));
+    }
+  }
+  return held;
+}
+
 Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string& name,
                                               const std::vector<std::string>& uuids) {
   JsonDocument document;
@@ -52,6 +93,7 @@ Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string&
     if (node.holders && node.holders->contains(pod.pod.constraints->uid)) {
       held = node.holders->at(pod.pod.constraints->uid);
     }
+    append(held, KERF_TRY(claimed_gpus(api, pod)));
     if (pod.finished || std::ranges::find_first_of(held, uuids) == held.end()) continue;
     const auto controls = [](const Json& owner) { return owner["controller"].boolean(); };
     holding.push_back(

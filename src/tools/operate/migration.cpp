@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -40,12 +41,13 @@ nlohmann::json amounts_of(const PodObject& pod) {
 // Returns the pod template of a reservation. Its limits and tolerations come from a user's pod and
 // may have very many keys. Adding those to a JsonValue one by one would take quadratic time,
 // whereas converting the finished tree does not.
-nlohmann::json template_of(const PodObject& pod, const Json& object) {
+nlohmann::json template_of(const PodObject& pod, const BoundPod& resolved, const Json& object) {
   nlohmann::json labels = nlohmann::json::object();
-  for (const std::string_view key : names::kQueueLabels) {
-    if (const std::string* queue = pod.pod.constraints->labels.find(key)) {
-      labels[std::string(key)] = *queue;
-    }
+  if (const SchedulingPolicy& scheduling = *resolved.constraints->scheduling;
+      !scheduling.queue.empty()) {
+    // Another system's label names a queue that need not exist.
+    labels[std::string(scheduling.queue_is_optional ? names::kQueueLabels[1]
+                                                    : names::kQueueLabel)] = scheduling.queue;
   }
   nlohmann::json spec = {
       {"containers", {{{"name", "pod"}, {"resources", {{"limits", amounts_of(pod)}}}}}}};
@@ -57,9 +59,13 @@ nlohmann::json template_of(const PodObject& pod, const Json& object) {
   if (request.has_share() && std::ranges::any_of(pod.gpu_uuids(), is_placement_id)) {
     metadata["annotations"][std::string(names::kIsolationAnnotation)] = "mig";
   }
-  for (const std::string_view key : {names::kVendorAnnotation, names::kModelsAnnotation}) {
-    const Json value = object["metadata"]["annotations"][key];
-    if (value.exists()) metadata["annotations"][std::string(key)] = value.text();
+  if (resolved.request.extras->names_vendor) {
+    metadata["annotations"][std::string(names::kVendorAnnotation)] =
+        name_of(resolved.request.pool.vendor());
+  }
+  if (!resolved.request.models.empty()) {
+    metadata["annotations"][std::string(names::kModelsAnnotation)] =
+        absl::StrJoin(resolved.request.models, ",");
   }
   return {{"metadata", metadata}, {"spec", spec}};
 }
@@ -143,7 +149,7 @@ HttpRequest migration_status_request(const Migration& migration) {
 }
 
 HttpRequest create_reservation_request(const Migration& migration, const PodObject& pod,
-                                       const Json& object) {
+                                       const BoundPod& resolved, const Json& object) {
   const ControllerRef& controller = pod.pod.constraints->scheduling->controller;
   const JsonValue owner = {{"apiVersion", kApiVersion},
                            {"kind", "Migration"},
@@ -160,7 +166,7 @@ HttpRequest create_reservation_request(const Migration& migration, const PodObje
         {"node", migration.node},
         {"gpus", migration.gpu_uuids},
         {"movingFrom", pod.node_name},
-        {"template", JsonValue(template_of(pod, object))}}}};
+        {"template", JsonValue(template_of(pod, resolved, object))}}}};
   return json_request("POST",
                       path_in_namespace(migration.name_space, "reservations", "", names::kApi),
                       to_json_text(reservation));

@@ -67,8 +67,8 @@ HttpRequest create_migration_request(const Migration& migration);
 // the same step.
 HttpRequest migration_status_request(const Migration& migration);
 // Reserves the room that `pod` needs at the migration's destination, for any pod of its controller.
-// `object` is the pod's JSON.
+// `resolved` is the pod with what it inherits from its owners, and `object` is its JSON.
 HttpRequest create_reservation_request(const Migration& migration, const PodObject& pod,
-                                       const Json& object);
+                                       const BoundPod& resolved, const Json& object);
 
 }  // namespace kerf

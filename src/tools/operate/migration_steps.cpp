@@ -174,8 +174,13 @@ class Step {
     migration_->pod_uid = pod->uid;
     migration_->controller = pod->pod.constraints->scheduling->controller;
     if (migration_->controller.kind.empty()) return give_up("No controller would create it again.");
+    const Snapshot snapshot = mirror_->snapshot();
+    const auto resolved = std::ranges::find(
+        snapshot.running, pod->uid,
+        [](const BoundPod& one) -> const std::string& { return one.constraints->uid; });
+    if (resolved == snapshot.running.end()) return wait("The pod has not been seen on a node yet.");
     const HttpResponse response =
-        api_->call(create_reservation_request(*migration_, *pod, *pod_object_));
+        api_->call(create_reservation_request(*migration_, *pod, *resolved, *pod_object_));
     if (response.ok() || response.status == 409) {
       return enter(Phase::kReserving, "It waits for its reservation.");
     }

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/containers.h"
@@ -101,7 +102,12 @@ Result<std::string> create_window(ApiClient& api, MaintenanceWindow window,
     }
   }
   window.name = "drain-" + window.nodes.front().substr(0, kLongestNodeName);
-  if (window.nodes.size() > 1) window.name += fmt::format("-and-{}", window.nodes.size() - 1);
+  if (window.nodes.size() > 1) {
+    // The hash keeps the drain of other nodes from replacing this window.
+    const std::size_t hash = std::hash<std::string>()(absl::StrJoin(window.nodes, ","));
+    window.name +=
+        fmt::format("-and-{}-{:08x}", window.nodes.size() - 1, static_cast<std::uint32_t>(hash));
+  }
   JsonValue spec = {{"nodes", window.nodes}, {"startTime", format_timestamp(window.start)}};
   if (window.end) {
     spec["duration"] = fmt::format("{}s", (*window.end - window.start).count() / 1000);

@@ -28,7 +28,7 @@ KERF_STRUCT(GpuDemand, count, each, memory, memory_part);
 KERF_STRUCT(GpuPart, demand, pool);
 KERF_CHOICE(Isolation, none, mig, mig_by_queue);
 KERF_STRUCT(GpuExtras, min_memory, products, banned_products, uuids, banned_uuids, models,
-            more_parts, isolation);
+            more_parts, isolation, names_vendor);
 KERF_STRUCT(Request, cpu, memory, gpu, models, tolerations, pool, extras);
 
 KERF_CHOICE(Reason, no_such_model, too_large, tainted, gpu_full, host_full, gpu_fragmented,

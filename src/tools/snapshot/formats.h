@@ -11,7 +11,7 @@
 
 namespace kerf {
 
-// The stored JSON formats: snapshots, journals, and a scheduler's settings and forecast history.
+// The stored JSON formats: snapshots, journals, and the state that a scheduler saves in ConfigMaps.
 // All are at version 1. docs/reference/snapshots.md describes them.
 
 // Whether a snapshot is written with its real names, or with pseudonyms.

@@ -195,7 +195,7 @@ class Submission {
     Owner owner = decode_owner(kind, object);
     owner.ref.name = name_of(object);
     if (!object["metadata"]["namespace"].exists()) owner.name_space = name_space_;
-    if (!owner.terms.problem.empty()) object.reject("is faulty. " + owner.terms.problem);
+    if (!owner.settings.problem.empty()) object.reject("is faulty. " + owner.settings.problem);
     builder_.workloads().put_owner(std::move(owner));
     JsonDocument document;
     for (const auto& [text, source] : pods) {

@@ -253,6 +253,26 @@ TEST(Owners, TheirLabelsAndAnnotationsHoldForPodsThatDoNotSayOtherwise) {
   EXPECT_THAT(cluster.state("new"), HasSubstr("In its Deployment \"d\", metadata.annotations"));
 }
 
+TEST(Owners, EachAnnotationIsInheritedOnItsOwnAndAPodMayAskForTheDefault) {
+  TeamCluster cluster(
+      {GpuNode("a", 1),
+       AnOwner("apps/v1", "Deployment", "d", "template: " + ATemplate(1),
+               "annotations: {kerf.dev/isolation: mig, kerf.dev/eviction-notice: 1m}"),
+       AnOwner("apps/v1", "ReplicaSet", "r", "template: " + ATemplate(1),
+               "annotations: {kerf.dev/gpu-models: T4}, ownerReferences: [{apiVersion: apps/v1, "
+               "kind: Deployment, name: d, controller: true}]")});
+  cluster.apply(P("plain").share(100).owned_by("ReplicaSet", "r", "apps/v1"));
+  cluster.apply(P("own")
+                    .share(100)
+                    .owned_by("ReplicaSet", "r", "apps/v1")
+                    .note("kerf.dev/isolation: none, kerf.dev/eviction-notice: 0s"));
+  EXPECT_TRUE(cluster.pod("plain").request.is_isolated());
+  EXPECT_EQ(cluster.pod("plain").request.models.size(), 1);
+  EXPECT_EQ(cluster.pod("plain").constraints->scheduling->notice, Millis(60'000));
+  EXPECT_EQ(cluster.state("own"), "a:0");
+  EXPECT_EQ(cluster.pod("own").constraints->scheduling->notice, Millis());
+}
+
 TEST(Owners, ThoseThatOwnEachOtherStopNothing) {
   const auto owned_by = [](const std::string& name, const std::string& owner) {
     return AnOwner("batch/v1", "Job", name, "",

@@ -126,3 +126,11 @@ def test_check_names_the_device_nodes_that_the_host_lacks(machine):
     assert findings["size"]["detail"].startswith("196608 MiB and 304 compute units, with XGMI to 1")
     (dev / "dri/renderD128").touch()
     assert machine.check("--host-root host")["device nodes"]["result"] == "passed"
+
+
+def test_nvidias_operator_is_not_awaited(machine):
+    machine.install_amd_gpus("SPX")
+    flags = "--gpu-operator --host-root ."
+    assert machine.inspect(flags)["resources"] == {AMD: 1}
+    machine.start(flags)
+    machine.kubelet.await_counts({AMD: 1})

@@ -179,6 +179,20 @@ TEST(Recovery, AGangThatIsNotWholeInTimeIsEvictedAndKeepsItsPlaceInLine) {
   EXPECT_EQ(cluster.running("again"), 3);
 }
 
+TEST(Recovery, AReplacementThatIsDeletedWhileItWaitsLeavesTheRoomToTheNext) {
+  TeamCluster cluster({GpuNode("a", 2), AnIndexedJob("j", 2)});
+  cluster.apply(OfJob("j").times(2));
+  cluster.apply(P("notebook"));
+  cluster.fail("j-0");
+  cluster.apply(P("j-2").owned_by("Job", "j", "batch/v1").with("nodeSelector: {zone: nowhere}"));
+  cluster.end("j-2");
+  cluster.wait(120);
+  EXPECT_THAT(cluster.evicted(), IsEmpty());
+  EXPECT_EQ(cluster.running("notebook"), 0);
+  cluster.apply(P("j-3").owned_by("Job", "j", "batch/v1"));
+  EXPECT_EQ(cluster.running("j"), 2);
+}
+
 TEST(Recovery, AGangThatWasEvictedForALossDoesNotStartInPart) {
   TeamCluster cluster({GpuNode("a", 1), GpuNode("b", 1), AnIndexedJob("j", 2)});
   cluster.apply(OfJob("j").times(2));

@@ -317,5 +317,27 @@ TEST(MigOnDemand, RandomPodsNeverCollideAndNoneWaitsBesideRoom) {
   }
 }
 
+TEST(MigOnDemand, APodWhoseBindFailsGetsTheIsolationThatItsQueueHasBegunToRequire) {
+  TeamCluster cluster({MigNode("a", 1), AQueue("team", "")});
+  cluster.delay_binds_of({"share"});
+  cluster.apply(P("share").share(100).in("team"));
+  cluster.apply({AQueue("team", "isolation: mig")});
+  cluster.delay_binds_of({});
+  cluster.tell(event::BindFailed{cluster.id_of("share")});
+  cluster.wait(60);
+  EXPECT_THAT(cluster.gpus_of("share"), ElementsAre(HasSubstr("1g.10gb")));
+}
+
+TEST(MigOnDemand, AWaitingInstanceIsADemandForOnlyItsPartInFairShares) {
+  TeamCluster cluster({MigNode("n", 7), AQueue("a", ""), AQueue("b", ""), AQueue("c", "")},
+                      {.policy = "best-fit", .preempts_for_fair_share = true});
+  cluster.apply(P("a").in("a").times(7));
+  cluster.apply(Instance("small", "1g.10gb").in("b").with("preemptionPolicy: Never").times(8));
+  cluster.apply(P("c").in("c").times(6));
+  // The instances want one GPU, which leaves three for each of the other queues.
+  EXPECT_EQ(GpusIn(cluster.queue("c").fair_share), 3);
+  EXPECT_EQ(cluster.evicted().size(), 3);
+}
+
 }  // namespace
 }  // namespace kerf::test

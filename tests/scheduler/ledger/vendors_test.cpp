@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "k8s/objects/pod_request.h"
 #include "support/scheduler/team_cluster.h"
 #include "support/scheduler/workload_yaml.h"
 
@@ -98,6 +99,44 @@ TEST(Vendors, AQueueHasALimitAndAGuaranteeForEach) {
   EXPECT_EQ(cluster.queue("first").used.at({QuotaKey::Kind::kGpu, "", GpuVendor::kAmd}), 2000);
   cluster.apply(OnAmd("owed").in("second"));
   EXPECT_THAT(cluster.evicted(), ElementsAre(HasSubstr("rocm")));
+}
+
+TEST(Vendors, AShareThatNamesNvidiaDoesNotFollowItsModelsOrItsWorkloadToAmd) {
+  TeamCluster cluster({AmdAgentNode("red")});
+  cluster.apply(
+      P("cuda").share(100).note("kerf.dev/gpu-vendor: nvidia, kerf.dev/gpu-models: T4|MI300X"));
+  EXPECT_EQ(cluster.reason("cuda"), Reason::kNoSuchModel);
+
+  Request request{.gpu = GpuDemand::share(MilliGpu(100))};
+  GpuChoice{.vendor_of_shares = GpuVendor::kNvidia}.apply_unless_set(request);
+  GpuChoice{.vendor_of_shares = GpuVendor::kAmd}.apply_unless_set(request);
+  EXPECT_EQ(request.pool.vendor(), GpuVendor::kNvidia);
+}
+
+TEST(Vendors, EachVendorsGpusAreSharedFairlyOnTheirOwn) {
+  TeamCluster cluster({GpuNode("green", 4), AmdPluginNode("red", "amd.com/gpu: 8"), AQueue("a", ""),
+                       AQueue("b", "")},
+                      {.policy = "best-fit", .preempts_for_fair_share = true});
+  cluster.apply(OnAmd("rocm-a").in("a").times(8));
+  cluster.apply(P("cuda-b").in("b").times(4));
+  cluster.apply(OnAmd("rocm-b").in("b").times(8));
+  ASSERT_EQ(cluster.evicted().size(), 4);
+  cluster.end_the_evicted();
+  EXPECT_EQ(cluster.running("rocm-b"), 4);
+  EXPECT_EQ(cluster.running("cuda-b"), 4);
+  cluster.apply(P("cuda-a").in("a").times(4));
+  cluster.end_the_evicted();
+  cluster.wait(24 * 3600);
+  EXPECT_EQ(cluster.running("cuda-a"), 2);
+  EXPECT_EQ(cluster.evicted().size(), 6);
+}
+
+TEST(Vendors, AShareThatNamesOnlyAModelIsADemandForThatModelsVendor) {
+  TeamCluster cluster({GpuNode("green", 1), AmdAgentNode("red"), AQueue("a", ""), AQueue("b", "")},
+                      {.policy = "best-fit", .preempts_for_fair_share = true});
+  cluster.apply(OnAmd("whole").in("a").times(2));
+  cluster.apply(P("share").share(500).note("kerf.dev/gpu-models: MI300X").in("b"));
+  EXPECT_EQ(cluster.evicted().size(), 1);
 }
 
 }  // namespace

@@ -110,5 +110,36 @@ TEST(FairShare, SmallJobsOfASiblingDoNotStarveALargeOneUnderTheParentsLimit) {
   EXPECT_EQ(cluster.running("later") + cluster.running("last"), 4);
 }
 
+TEST(FairShare, IsTheCauseIfTheOnlyGuaranteeIsBelowWhereTheQueuesPart) {
+  TeamCluster cluster =
+      WithFairShare({GpuNode("n", 8), AQueue("left", "guarantee: {nvidia.com/gpu: 2}"),
+                     AQueue("a", "parent: left, guarantee: {nvidia.com/gpu: 2}"),
+                     AQueue("b", "parent: left, minRunTime: 10h"), AQueue("right", "")});
+  cluster.apply(P("b").in("b").times(2));
+  cluster.apply(P("right").in("right").times(6));
+  cluster.apply(P("a").in("a"));
+  ASSERT_THAT(cluster.evicted(), testing::ElementsAre(HasSubstr("right")));
+  EXPECT_EQ(cluster.cause_of(*cluster.evicted().begin()), EvictionCause::kFairShare);
+}
+
+TEST(Reclaim, NoPodIsEvictedForAJobWhoseAffinityALaterBindOfTheSameStepBreaks) {
+  const auto near = [](const char* app) {
+    return fmt::format(
+        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: "
+        "[{{topologyKey: host, labelSelector: {{matchLabels: {{app: {}}}}}}}]}}}}",
+        app);
+  };
+  TeamCluster cluster({GpuNode("one", 3, "host: one"),
+                       AQueue("a", "guarantee: {nvidia.com/gpu: 4}"), AQueue("b", "")});
+  cluster.apply(P("old").gpus(2).label("app: db"));
+  cluster.apply({GpuNode("two", 2, "host: two")});
+  // Without `old`, `large` would be the first pod of its kind, and could go anywhere.
+  cluster.apply({P("small").in("a").priority(1).label("app: db").with(near("web")).yaml(),
+                 P("large").in("a").gpus(3).label("app: db").with(near("db")).yaml(),
+                 P("web").in("b").label("app: web").with("nodeSelector: {host: two}").yaml()});
+  EXPECT_EQ(cluster.running("small"), 1);
+  EXPECT_THAT(cluster.evicted(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace kerf::test

@@ -119,6 +119,15 @@ TEST_F(Doctor, ANodeThatIsLeftToAnotherPluginIsOnlyAWarning) {
   EXPECT_THAT(problems(), testing::Contains(is("failure rivals", "kube-system/plugin-2")));
 }
 
+TEST_F(Doctor, AmdsPluginIsARivalOnlyOfAnAgentThatServesAmdsGpus) {
+  survey.other_drivers = std::vector{OtherGpuDriver{"gpu-1", "the pod a/b", GpuVendor::kAmd}};
+  EXPECT_THAT(problems(), testing::IsEmpty());
+  node().inventory = Inventory{.gpus = 2, .enforcement = "off", .vendor = GpuVendor::kAmd};
+  EXPECT_THAT(problems(), testing::Contains(is("failure rivals", "a/b")));
+  survey.other_drivers->clear();
+  EXPECT_THAT(problems(), ElementsAre(is("warning", "only the watchdog")));
+}
+
 TEST_F(Doctor, CdiNeedsARecentContainerd) {
   node().runtime_version = parse_version("containerd://1.6.20");
   EXPECT_THAT(problems(), ElementsAre(is("warning runtime", "pods with ResourceClaims")));
@@ -168,22 +177,22 @@ TEST_F(Doctor, WhatCannotBeReadIsSkippedAndTheRestGoesOn) {
               ElementsAre(is("failure scheduler", "no leader"), is("skipped agent", "HTTP 403")));
 }
 
-TEST(DoctorRivals, OnlyAPluginForNvidiasGpusCompetesWithTheAgent) {
-  const auto is_other = [](const char* image, const char* folder) {
+TEST(DoctorRivals, OnlyAPluginForGpusCompetesWithTheAgent) {
+  const auto vendor_of = [](const char* image, const char* folder) {
     return test::Decode(
-               is_other_gpu_plugin,
+               vendor_of_other_plugin,
                fmt::format(
                    "spec: {{containers: [{{image: {}}}], volumes: [{{hostPath: {{path: {}}}}}]}}",
                    image, folder))
         .value;
   };
   const char* plugins = "/var/lib/kubelet/device-plugins";
-  EXPECT_TRUE(is_other("nvcr.io/nvidia/k8s-device-plugin", plugins));
-  EXPECT_TRUE(is_other("projecthami/hami", plugins));
+  EXPECT_EQ(vendor_of("nvcr.io/nvidia/k8s-device-plugin", plugins), GpuVendor::kNvidia);
+  EXPECT_TRUE(vendor_of("projecthami/hami", plugins));
   // Feature discovery uses the plugin's image, but does not mount the plugin folder.
-  EXPECT_FALSE(is_other("nvcr.io/nvidia/k8s-device-plugin", "/sys"));
-  EXPECT_FALSE(is_other("rocm/k8s-device-plugin", plugins));
-  EXPECT_FALSE(is_other("nvcr.io/nvidia/mellanox/k8s-rdma-shared-dev-plugin", plugins));
+  EXPECT_FALSE(vendor_of("nvcr.io/nvidia/k8s-device-plugin", "/sys"));
+  EXPECT_EQ(vendor_of("rocm/k8s-device-plugin", plugins), GpuVendor::kAmd);
+  EXPECT_FALSE(vendor_of("nvcr.io/nvidia/mellanox/k8s-rdma-shared-dev-plugin", plugins));
 }
 
 }  // namespace

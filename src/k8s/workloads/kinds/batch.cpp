@@ -38,7 +38,8 @@ bool ignores_disruptions(const Json& failure_policy) {
   return false;
 }
 
-// The pods of an Indexed Job find each other through its subdomain. Without one, it is a sweep.
+// The pods of an Indexed Job find each other through its subdomain. Without one, they are taken to
+// be independent, as in a parameter sweep, and so are not a gang.
 WorkloadShape read_job_spec(const Json& spec) {
   return {.pod_sets = {read_job_pods(spec)},
           .is_a_gang = spec["completionMode"].text() == "Indexed" &&

@@ -50,7 +50,8 @@ struct WorkloadShape {
   std::optional<PodCount> pod_count;
   bool is_winding_down = false;  // It creates no more pods, because it is suspended or finishing.
   bool eviction_counts_as_failure = false;  // Enough evictions would make the workload fail.
-  std::string queue;  // This and the next are what the object says in its own terms.
+  // The queue and the priority class that the object's own spec names.
+  std::string queue;
   std::string priority_class;
   std::string warning;  // A sentence, if the object asks for something that Kerf does not honour.
   std::deque<JsonDocument> documents;  // They own the templates that the adapter has made up.

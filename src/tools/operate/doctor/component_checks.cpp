@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 
 #include "base/text.h"
+#include "model/gpu_vendor.h"
 #include "tools/operate/doctor/checks.h"
 
 namespace kerf::doctor {
@@ -91,7 +92,8 @@ bool has_default_agent_label(const Survey& survey, const GpuNode& node) {
     return value != nullptr && *value == wanted;
   };
   const Platform platform = survey.platform;
-  return has("nvidia.com/gpu.present", "true") ||
+  const auto is_marked = [&has](GpuVendor vendor) { return has(gpu_node_label(vendor), "true"); };
+  return std::ranges::any_of(kGpuVendors, is_marked) ||
          has("feature.node.kubernetes.io/pci-10de.present", "true") ||
          (platform == Platform::kGke && has("gke-no-default-nvidia-gpu-device-plugin", "true")) ||
          (platform == Platform::kEks &&
@@ -102,8 +104,8 @@ bool has_default_agent_label(const Survey& survey, const GpuNode& node) {
 const char* remedy_for_unlabelled_nodes(const Survey& survey) {
   return survey.platform == Platform::kGke
              ? "Give their node pool the label gke-no-default-nvidia-gpu-device-plugin=true."
-             : "Label each with nvidia.com/gpu.present=true, or name a label of theirs in "
-               "agent.gpuNodeLabels.";
+             : "Label each with nvidia.com/gpu.present=true or amd.com/gpu.present=true, or name a "
+               "label of theirs in agent.gpuNodeLabels.";
 }
 
 // Returns what is wrong with the agent on one node, if anything. The message is a clause that
@@ -141,7 +143,8 @@ std::optional<Finding> check_agent_on(const Survey& survey, const Component& age
   const Inventory& inventory = **node.inventory;
   if (inventory.gpus == 0) {
     return {{Status::kFailure, "the agent finds no GPU",
-             "Install NVIDIA's driver, or set agent.driverRoot to where it is."}};
+             "Install the GPUs' driver. If NVIDIA's is installed, set agent.driverRoot to where it "
+             "is."}};
   }
   if (!inventory.faults.empty()) {
     return {{Status::kWarning,
@@ -250,8 +253,9 @@ Findings check_agent(const Survey& survey) {
   }
   if (!survey.gpu_nodes) return {skipped("the nodes", survey.gpu_nodes.error())};
   if (survey.gpu_nodes->empty()) {
-    return {{Status::kWarning, "No node shows a sign of an NVIDIA GPU.",
-             "If there are GPU nodes, label each with nvidia.com/gpu.present=true."}};
+    return {{Status::kWarning, "No node shows a sign of a GPU.",
+             "If there are GPU nodes, label each with nvidia.com/gpu.present=true or "
+             "amd.com/gpu.present=true."}};
   }
   if (agent != nullptr) return check_running_agents(survey, *agent);
   std::vector<std::string> unlabelled;

@@ -110,10 +110,17 @@ Findings check_other_drivers(const Survey& survey) {
   if (agent != nullptr) {
     for (const PodState& pod : *agent->pods) agents_nodes.insert(pod.node);
   }
+  // An agent leaves the other vendor's GPUs to their plugin.
+  std::set<std::string> amd_nodes;
+  for (const GpuNode& node : survey.gpu_nodes.value_or(std::vector<GpuNode>())) {
+    const Inventory* inventory = find_inventory(node);
+    if (inventory != nullptr && inventory->vendor == GpuVendor::kAmd) amd_nodes.insert(node.name);
+  }
   std::set<std::string> nodes;
   std::string example;
   for (const OtherGpuDriver& driver : *survey.other_drivers) {
     if (agent != nullptr && !agents_nodes.contains(driver.node)) continue;
+    if ((driver.vendor == GpuVendor::kAmd) != amd_nodes.contains(driver.node)) continue;
     if (nodes.empty()) example = driver.name;
     nodes.insert(driver.node);
   }
@@ -179,17 +186,25 @@ Findings check_enforcement(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   if (agent == nullptr || !survey.gpu_nodes) return {};
   std::map<std::string, std::vector<std::string>> nodes_by_mode;
+  std::vector<std::string> amd_nodes;
   for (const GpuNode& node : *survey.gpu_nodes) {
     const Inventory* inventory = find_inventory(node);
-    if (inventory != nullptr && !inventory->enforcement.empty()) {
-      nodes_by_mode[inventory->enforcement].push_back(node.name);
-    }
+    if (inventory == nullptr || inventory->enforcement.empty()) continue;
+    (inventory->vendor == GpuVendor::kAmd ? amd_nodes : nodes_by_mode[inventory->enforcement])
+        .push_back(node.name);
   }
   const std::string wanted = agent->flag("--enforce").value_or("auto");
   const std::string read_the_log =
       fmt::format("The agent's log on such a node says what is missing: kubectl -n {} logs POD",
                   survey.name_space);
   Findings findings;
+  if (!amd_nodes.empty()) {
+    findings.push_back(
+        {Status::kWarning,
+         fmt::format("On {}, only the watchdog checks shares, because the GPUs are AMD's.",
+                     some_of(amd_nodes)),
+         "With agent.watchdog=evict, a pod that exceeds its memory is evicted."});
+  }
   for (const auto& [mode, nodes] : nodes_by_mode) {
     const std::string where = some_of(nodes);
     if (mode == "off") {

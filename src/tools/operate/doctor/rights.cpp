@@ -69,8 +69,18 @@ std::vector<Right> rights_of_scheduler(const Component& scheduler, const std::st
   add_rights(rights, "create", "coordination.k8s.io", "leases", lease_namespace);
   add_rights(rights, "get update", "coordination.k8s.io", "leases", lease_namespace, lease);
   add_rights(rights, "create", "", "configmaps", lease_namespace);
-  for (const char* suffix : {"-settings", "-mix", "-use", "-forecast", "-budgets"}) {
+  for (const char* suffix : {"-settings", "-mix", "-use", "-forecast", "-budgets", "-autoscaler"}) {
     add_rights(rights, "get update", "", "configmaps", lease_namespace, lease + suffix);
+  }
+  const std::string autoscaler = scheduler.flag("--autoscaler").value_or("none");
+  if (autoscaler != "none") {
+    add_rights(rights, "patch", "", "nodes");
+    add_rights(rights, "create delete", "", "pods", lease_namespace);
+  }
+  if (autoscaler == "provisioning-request") {
+    add_rights(rights, "list watch create delete", "", "podtemplates", lease_namespace);
+    add_rights(rights, "list watch create delete", "autoscaling.x-k8s.io", "provisioningrequests",
+               lease_namespace);
   }
   return rights;
 }
@@ -85,6 +95,9 @@ std::vector<Right> rights_of_webhook(const Component& webhook, const std::string
                webhook.flag("--configuration").value_or("kerf"));
   }
   add_rights(rights, "list watch", "resource.k8s.io", "deviceclasses");
+  add_rights(rights, "get", "", "namespaces");
+  add_rights(rights, "get", "batch", "jobs");
+  add_rights(rights, "get", "apps", "deployments replicasets statefulsets");
   if (webhook.flag("--tiers") == "true") {
     add_rights(rights, "list watch", "kerf.dev", "colocationprofiles");
     add_rights(rights, "list watch", "", "limitranges");

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model/gpu_vendor.h"
 #include "model/labels.h"
 
 // What `kerf doctor` has read from a cluster, as plain values. survey_cluster() fills in a Survey,
@@ -30,9 +31,10 @@ struct Inventory {
   std::vector<std::string> faults;  // One for each unhealthy GPU.
   std::string enforcement;          // The enforcement mode. Empty if the node has no shares.
   std::vector<std::string> warnings;
+  GpuVendor vendor = GpuVendor::kNvidia;
 };
 
-// A node that shows some sign of having an NVIDIA GPU.
+// A node that advertises GPUs, has an inventory of some, or has a label that marks GPU nodes.
 struct GpuNode {
   std::string name;
   Labels labels;
@@ -98,10 +100,11 @@ struct GpuOperator {
   bool cdi = false;
 };
 
-// A device plugin or DRA driver, other than Kerf's agent, that hands out a node's NVIDIA GPUs.
+// A device plugin or DRA driver, other than Kerf's agent, that hands out a node's GPUs.
 struct OtherGpuDriver {
   std::string node;
   std::string name;
+  GpuVendor vendor = GpuVendor::kNvidia;
 };
 
 enum class Platform : std::uint8_t { kOther, kGke, kEks, kAks, kOpenShift };

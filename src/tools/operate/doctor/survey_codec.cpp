@@ -7,7 +7,9 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
+#include "k8s/fields/container_gpus.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
@@ -16,13 +18,16 @@
 namespace kerf::doctor {
 namespace {
 
-// Whether the GPU Operator, Node Feature Discovery, GKE, EKS or AKS marks GPU nodes with this
+// Whether a GPU operator, Node Feature Discovery, GKE, EKS or AKS marks GPU nodes with this
 // label.
 bool is_a_gpu_label(const Labels::Entry& label) {
   const auto& [key, value] = label;
   const bool is_of_nvidias_pci_id =
       key.starts_with("feature.node.kubernetes.io/pci-") && key.ends_with("10de.present");
-  if (key == "nvidia.com/gpu.present" || is_of_nvidias_pci_id) return value == "true";
+  if (contains(kGpuVendors, key, gpu_node_label) || is_of_nvidias_pci_id ||
+      key == "feature.node.kubernetes.io/amd-gpu") {
+    return value == "true";
+  }
   return key == "cloud.google.com/gke-accelerator" || key == "k8s.amazonaws.com/accelerator" ||
          (value == "nvidia" && (key == "kubernetes.azure.com/accelerator" ||
                                 key == "karpenter.k8s.aws/instance-gpu-manufacturer"));
@@ -44,6 +49,7 @@ Result<Inventory> summarise_inventory(const std::string& text) {
                       .warnings = (*root)["warnings"].texts()};
   for (const Json& gpu : (*root)["gpus"].items()) {
     ++inventory.gpus;
+    if (gpu["vendor"].text() == name_of(GpuVendor::kAmd)) inventory.vendor = GpuVendor::kAmd;
     if (gpu["healthy"].boolean(true)) continue;
     const std::string fault = gpu["fault"].text();
     inventory.faults.push_back(
@@ -76,10 +82,9 @@ std::optional<GpuNode> decode_gpu_node(const Json& node) {
                  .runtime = runtime.substr(0, runtime.find(':')),
                  .runtime_version = parse_version(runtime)};
   for (const auto& [resource, amount] : node["status"]["capacity"].fields()) {
-    const bool is_of_gpus = resource.starts_with(names::kGpuResource) ||
-                            resource.starts_with(names::kAmdGpuResource) ||
-                            resource.starts_with(names::kMigResourcePrefix);
-    result.advertises_gpus |= is_of_gpus && read_amount(amount) > 0;
+    result.advertises_gpus |= (resource.starts_with(names::kGpuResource) ||
+                               (resource != names::kShareResource && pool_of_resource(resource))) &&
+                              read_amount(amount) > 0;
   }
   if (const Json text = metadata["annotations"][names::kInventoryAnnotation]; text.exists()) {
     result.inventory = summarise_inventory(text.text());
@@ -111,12 +116,12 @@ PodState decode_pod_state(const Json& pod) {
   return state;
 }
 
-bool is_other_gpu_plugin(const Json& pod) {
-  if (pod["metadata"]["labels"]["app.kubernetes.io/name"].text() == "kerf") return false;
+std::optional<GpuVendor> vendor_of_other_plugin(const Json& pod) {
+  if (pod["metadata"]["labels"]["app.kubernetes.io/name"].text() == "kerf") return {};
   const auto is_the_plugin_folder = [](const Json& volume) {
     return absl::StrContains(volume["hostPath"]["path"].text(), "/device-plugins");
   };
-  if (std::ranges::none_of(pod["spec"]["volumes"].items(), is_the_plugin_folder)) return false;
+  if (std::ranges::none_of(pod["spec"]["volumes"].items(), is_the_plugin_folder)) return {};
   // A pod does not declare which resources it registers, so its name and images are the only clue.
   std::string name_and_images = pod["metadata"]["name"].text();
   for (const Json& container : pod["spec"]["containers"].items()) {
@@ -128,7 +133,10 @@ bool is_other_gpu_plugin(const Json& pod) {
   constexpr std::array kOfGpus = {"nvidia", "hami", "vgpu", "gpushare"};
   // NVIDIA also has plugins for network cards, and for GPUs that belong to virtual machines.
   constexpr std::array kOfOtherDevices = {"mellanox", "rdma", "sriov", "kubevirt", "sandbox"};
-  return std::ranges::any_of(kOfGpus, mentions) && std::ranges::none_of(kOfOtherDevices, mentions);
+  if (std::ranges::any_of(kOfOtherDevices, mentions)) return {};
+  if (mentions("amdgpu") || mentions("rocm")) return GpuVendor::kAmd;
+  if (std::ranges::any_of(kOfGpus, mentions)) return GpuVendor::kNvidia;
+  return {};
 }
 
 GpuOperator decode_gpu_operator(const Json& cluster_policy) {

@@ -192,9 +192,10 @@ class Surveyor {
                      "fieldSelector=" +
                          url_escape("status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="),
                      [&other_drivers](const Json& pod) {
-                       if (!is_other_gpu_plugin(pod)) return;
+                       const auto vendor = vendor_of_other_plugin(pod);
+                       if (!vendor) return;
                        const PodState state = decode_pod_state(pod);
-                       other_drivers.push_back({state.node, "the pod " + state.name});
+                       other_drivers.push_back({state.node, "the pod " + state.name, *vendor});
                      }));
     if (!survey_.serves_claims) return other_drivers;
     KERF_TRY(reader_.list("/apis/resource.k8s.io/v1/resourceslices",
