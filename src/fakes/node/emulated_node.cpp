@@ -49,6 +49,7 @@ void EmulatedNode::set_machine(const Json& machine) {
     if (!gpus.back().mig_profiles->empty()) inventory.config.mig_strategy = MigStrategy::kDynamic;
     if (!entry["healthy"].boolean(true)) inventory.faults[gpus.back().uuid] = "emulated fault";
   }
+  if (inventory.discovery.vendor() == GpuVendor::kAmd) inventory.enforcement = {};
   inventory.plan = plan_resources(gpus, inventory.config);
   if (!inventory_ || *inventory_ != inventory) {
     inventory_ = std::make_shared<const NodeInventory>(std::move(inventory));
