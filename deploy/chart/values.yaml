@@ -115,7 +115,7 @@ defrag:
   # How often it makes a new plan.
   every: 5m
   # What it moves pods for: `pods` makes room for waiting pods, `gpus` also empties shared GPUs, and
-  # `all` also empties all GPUs of a node.
+  # `all` also empties all GPUs of a node. `racks` makes room for pods, and empties whole racks.
   goal: pods
   # More flags for `kerf defrag`.
   extraArgs: []

@@ -13,10 +13,9 @@ std::int32_t GpuDemand::mebibytes_of(Bytes gpu_memory) const {
 }
 
 Request Request::kind_of_gpu() const {
-  return {.gpu = gpu.is_share() ? GpuDemand::share(MilliGpu(1)) : GpuDemand::whole(1),
-          .models = models,
-          .pool = pool,
-          .extras = extras};
+  GpuDemand least = gpu.is_share() ? GpuDemand::share(MilliGpu(1)) : GpuDemand::whole(1);
+  least.memory = gpu.memory;
+  return {.gpu = least, .models = models, .pool = pool, .extras = extras};
 }
 
 MilliGpu Request::total_gpu() const {

@@ -95,7 +95,7 @@ class Engine {
   // The rest is for tools that run an engine of their own on a snapshot. No driver uses it.
   // From now on, no pod is evicted to make room.
   void stop_preempting();
-  // From now on, Backfill reserves room for no further job.
+  // From now on, Backfill reserves room for no further job, and no quota for any.
   void stop_choosing_backfill_heads();
   // Drops the pod with this UID from the GPU holders that the node's agent last reported.
   void forget_gpu_holder(NodeId node, const std::string& uid);

@@ -216,6 +216,7 @@ def test_the_reservation_is_in_the_queue_that_the_pod_inherits(scene, cluster):
     def in_a_queue(*arguments):
         made = replica_set(*arguments)
         made["metadata"]["labels"] = {"kerf.dev/queue": "team"}
+        made["metadata"]["annotations"] = {"kerf.dev/gpu-models": "T4|A10"}
         return made
 
     cluster.create(queue("team"))
@@ -223,5 +224,6 @@ def test_the_reservation_is_in_the_queue_that_the_pod_inherits(scene, cluster):
     scene.allow_unavailable(0)
     scene.migrate_by_hand()
     scene.defrag()
-    [made] = eventually(lambda: cluster.call("GET", f"{OWN}/reservations")["items"], "one")
+    eventually(lambda: scene.migrations()[0].get("status", {}).get("phase") == "Evicting", "room")
+    [made] = cluster.call("GET", f"{OWN}/reservations")["items"]
     assert made["spec"]["template"]["metadata"]["labels"] == {"kerf.dev/queue": "team"}

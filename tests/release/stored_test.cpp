@@ -19,6 +19,7 @@
 #include "k8s/objects/mix_codec.h"
 #include "k8s/objects/node_codec.h"
 #include "k8s/objects/queue_codec.h"
+#include "k8s/objects/recent_use_codec.h"
 #include "k8s/objects/reservation_codec.h"
 #include "k8s/objects/scheduling_policy_codec.h"
 #include "limiter/abi/share_file.h"

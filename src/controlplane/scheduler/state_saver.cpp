@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "k8s/objects/mix_codec.h"
 #include "k8s/objects/queue_codec.h"
+#include "k8s/objects/recent_use_codec.h"
 #include "tools/snapshot/formats.h"
 
 namespace kerf {

@@ -56,8 +56,9 @@ Review mutate_job(const Json& object, const WebhookOptions& options) {
     return {.patch = patch_to_ignore_disruptions(object["spec"])};
   }
   // A controller that creates a Job would only write the warning to its log.
-  if (!job.controller.kind.empty() || job.settings.preemptibility == Preemptibility::kNever)
+  if (!job.controller.kind.empty() || job.settings.preemptibility == Preemptibility::kNever) {
     return {};
+  }
   return {
       .warnings = {fmt::format(
           "A preemption would count against this Job's backoffLimit. To prevent that, {}add the "

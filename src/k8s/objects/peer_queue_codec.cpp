@@ -39,11 +39,6 @@ std::optional<std::int64_t> read_kai_amount(const Json& value, double scale) {
   return std::llround(number * scale);
 }
 
-Queue with_problem_of(const Json& object, Queue queue) {
-  if (const auto problem = object.take_problem()) queue.problem = problem->message;
-  return queue;
-}
-
 std::string not_honoured(const Json& object, const std::vector<std::string>& fields) {
   // The decoder has reported whatever is invalid.
   object.take_problem();
@@ -72,7 +67,7 @@ Queue decode_kai_queue(const Json& object) {
   }
   const auto weight = read_kai_amount(spec["resources"]["gpu"]["overQuotaWeight"], 1);
   queue.weight = std::clamp<std::int64_t>(weight.value_or(1), 1, kMaxQueueWeight);
-  return with_problem_of(object, std::move(queue));
+  return with_its_problem(std::move(queue), object);
 }
 
 std::string kai_queue_warning(const Json& object) {
@@ -118,7 +113,7 @@ Queue decode_volcano_queue(const Json& object) {
       amount = std::min(amount, *limit);
     }
   }
-  return with_problem_of(object, std::move(queue));
+  return with_its_problem(std::move(queue), object);
 }
 
 std::string volcano_queue_warning(const Json& object) {

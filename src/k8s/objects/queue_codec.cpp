@@ -21,7 +21,6 @@ namespace {
 
 constexpr std::int64_t kMaxQuotaGpus = 100'000'000;
 constexpr std::size_t kMaxQuotaKeys = 64;
-constexpr std::size_t kMaxUseBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
 constexpr std::string_view kKoordinatorRoot = "koordinator-root-quota";
 
 struct ScaledKey {
@@ -177,12 +176,12 @@ std::optional<IdlePolicy> read_idle_policy(const Json& json) {
       *after, action == "Evict" ? IdlePolicy::Action::kEvict : IdlePolicy::Action::kPreemptFirst};
 }
 
+}  // namespace
+
 Queue with_its_problem(Queue queue, const Json& object) {
   if (const auto problem = object.take_problem()) queue.problem = problem->message;
   return queue;
 }
-
-}  // namespace
 
 Queue decode_queue(const Json& object) {
   const Json spec = object["spec"];
@@ -304,28 +303,6 @@ std::string format_quantity(const QuotaKey& key, std::int64_t amount) {
     }
   }
   return std::to_string(amount);
-}
-
-std::string encode_recent_use(const RecentUse& use) {
-  std::string lines;  // The stored format has one queue on each line.
-  for (const auto& [name, amount] : use) {
-    if (lines.size() > kMaxUseBytes) break;
-    lines += fmt::format("{}\n{}:{}", lines.empty() ? "" : ",", to_json_text(name), amount);
-  }
-  return R"({"version":1,"queues":{)" + lines + "}}\n";
-}
-
-Result<RecentUse> decode_recent_use(const std::string& text) {
-  JsonDocument document;
-  const auto root = document.parse(text);
-  if (!root) return bad_input("line {}: {}", root.error().line, root.error().cause);
-  if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
-  RecentUse use;
-  for (const auto& [name, amount] : (*root)["queues"].fields()) {
-    use[std::string(name)] = amount.integer(0, 1LL << 50);
-  }
-  if (const auto problem = root->take_problem()) return bad_input("{}", problem->message);
-  return use;
 }
 
 }  // namespace kerf

@@ -21,6 +21,9 @@ Queue decode_elastic_quota(const Json& object);
 // Returns a sentence that names the resources of an ElasticQuota that Kerf skips, or "".
 std::string elastic_quota_warning(const Json& object);
 
+// Moves the first problem of the object, if it has one, into the queue.
+Queue with_its_problem(Queue queue, const Json& object);
+
 // These read a map of resources that was written for another system. The first two skip the
 // resources that Kerf cannot count, and the third lists those.
 Quantities read_foreign_quantities(const Json& map);
@@ -30,9 +33,5 @@ std::vector<std::string> uncountable_resources_in(const Json& map);
 // These functions format a resource and an amount as they are written in a Queue's spec.
 std::string resource_name(const QuotaKey& key);
 std::string format_quantity(const QuotaKey& key, std::int64_t amount);
-
-// The queues' recent use is stored in a ConfigMap as {"version":1,"queues":{"NAME":BILLIONTHS}}.
-std::string encode_recent_use(const RecentUse& use);
-Result<RecentUse> decode_recent_use(const std::string& text);
 
 }  // namespace kerf

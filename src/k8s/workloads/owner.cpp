@@ -34,8 +34,9 @@ InheritedSettings decode_inherited_settings(const Json& object) {
   }
   const Json toggle = annotations[names::kGangLabel];
   const std::string name = labels[names::kGangLabel].text();
-  if (toggle.exists() && !is_a_gang_toggle(toggle))
+  if (toggle.exists() && !is_a_gang_toggle(toggle)) {
     toggle.reject_value(R"(not "true" or "false".)");
+  }
   if (toggle.exists()) settings.wants_a_gang = toggle.text() == "true";
   if (name == "false") {
     settings.wants_a_gang = false;

@@ -69,7 +69,7 @@ struct Owner {
 
   // Each of the next three is true if it holds for any of the owner's pod templates.
   bool requests_gpus = false;
-  bool requests_gpus_as_only_kerf_can = false;  // As a share, or in another system's settings.
+  bool requests_gpus_as_only_kerf_can = false;  // As a share, or in another system's terms.
   bool names_a_gang = false;
   std::string
       warning;  // A sentence, if Kerf cannot tell which pods it has, or cannot honour a field.

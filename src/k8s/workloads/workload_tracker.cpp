@@ -285,11 +285,13 @@ Pod WorkloadTracker::resolved(const std::string& key) const {
     scheduling.run_time =
         std::min(*settings.run_time, scheduling.run_time.value_or(*settings.run_time));
   }
-  if (settings.notice && !tracked.explicit_settings.has_notice)
+  if (settings.notice && !tracked.explicit_settings.has_notice) {
     scheduling.notice = *settings.notice;
+  }
   scheduling.checkpointed_at = std::max(scheduling.checkpointed_at, settings.checkpointed_at);
-  if (settings.movable && !tracked.explicit_settings.has_movable)
+  if (settings.movable && !tracked.explicit_settings.has_movable) {
     scheduling.movable = settings.movable;
+  }
   if (settings.preemptibility && !tracked.explicit_settings.preemptibility) {
     scheduling.preemptibility = *settings.preemptibility;
   }

@@ -21,8 +21,7 @@ Result<> decode_state_file(const std::string& path,
   return file.check(root);
 }
 
-}  // namespace
-
+// Renames a file that cannot be read and logs why, so that a person can still look at it.
 void move_unreadable_file(const std::string& path, const Error& why) {
   const std::string aside = fmt::format("{}.unreadable-{}", path, wall_now().count());
   log::warn("starting without the old state, which cannot be read and is kept as {}: {}", aside,
@@ -30,6 +29,8 @@ void move_unreadable_file(const std::string& path, const Error& why) {
   std::error_code ignored;
   std::filesystem::rename(path, aside, ignored);
 }
+
+}  // namespace
 
 bool read_state_file(const std::string& path, const std::function<void(const Json&)>& decode) {
   if (!path_exists(path)) return false;

@@ -10,9 +10,6 @@ namespace kerf {
 
 // File handling that all of the agent's state files have in common.
 
-// Renames a file that cannot be read and logs why, so that a person can still look at it.
-void move_unreadable_file(const std::string& path, const Error& why);
-
 // Passes the document in a state file of version 1 to `decode`. Returns false if the file is
 // missing or invalid, and the caller must then discard what was decoded. An invalid file is moved
 // aside.

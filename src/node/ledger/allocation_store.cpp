@@ -53,19 +53,11 @@ JsonValue encode_shares(const GpuGrants& shares) {
 
 void AllocationStore::open(std::string path) {
   path_ = std::move(path);
-  if (!path_exists(path_)) return;
-  if (const Result<> outcome = read(); !outcome) {
-    entries_.clear();
-    move_unreadable_file(path_, outcome.error());
-  }
+  if (!read_state_file(path_, [this](const Json& root) { decode(root); })) entries_.clear();
 }
 
-Result<> AllocationStore::read() {
-  JsonDocument document;
-  const auto root = document.parse(KERF_TRY(read_file(path_)));
-  if (!root) return failed("{}: {}", path_, root.error().cause);
-  if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
-  for (const auto& [uid, pod] : (*root)["pods"].fields()) {
+void AllocationStore::decode(const Json& root) {
+  for (const auto& [uid, pod] : root["pods"].fields()) {
     const std::vector<std::string> served = pod["served"].texts();
     const std::vector<std::string> inits = pod["initContainers"].texts();
     const std::vector<std::string> whole = pod["wholeGpus"].texts();
@@ -75,8 +67,6 @@ Result<> AllocationStore::read() {
                                   {whole.begin(), whole.end()},
                                   decode_gpu_grants(pod["shares"])};
   }
-  if (const auto problem = root->take_problem()) return failed("{}: {}", path_, problem->message);
-  return {};
 }
 
 void AllocationStore::save() {

@@ -54,7 +54,7 @@ class AllocationStore {
   const std::map<std::string, Entry>& by_uid() const { return entries_; }
 
  private:
-  Result<> read();
+  void decode(const Json& root);
   void save();
 
   std::string path_;

@@ -27,19 +27,11 @@ bool is_plain_uid(std::string_view uid) {
 
 void PreparedClaimStore::open(std::string path) {
   path_ = std::move(path);
-  if (!path_exists(path_)) return;
-  if (const Result<> outcome = read(); !outcome) {
-    claims_.clear();
-    move_unreadable_file(path_, outcome.error());
-  }
+  if (!read_state_file(path_, [this](const Json& root) { decode(root); })) claims_.clear();
 }
 
-Result<> PreparedClaimStore::read() {
-  JsonDocument document;
-  const auto root = document.parse(KERF_TRY(read_file(path_)));
-  if (!root) return failed("{}: {}", path_, root.error().cause);
-  if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
-  for (const auto& [uid, entry] : (*root)["claims"].fields()) {
+void PreparedClaimStore::decode(const Json& root) {
+  for (const auto& [uid, entry] : root["claims"].fields()) {
     if (!is_plain_uid(uid)) entry.reject("is not under a UID.");
     AllocatedClaim& claim = claims_[std::string(uid)] = {entry["name"].text()};
     for (const Json& device : entry["devices"].items()) {
@@ -49,8 +41,6 @@ Result<> PreparedClaimStore::read() {
             device["memoryMiB"].integer(0, kMaxGpuMebibytes)}});
     }
   }
-  if (const auto problem = root->take_problem()) return failed("{}: {}", path_, problem->message);
-  return {};
 }
 
 Result<> PreparedClaimStore::replace_with(std::map<std::string, AllocatedClaim> claims) {

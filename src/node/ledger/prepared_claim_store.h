@@ -56,7 +56,7 @@ class PreparedClaimStore {
   const std::map<std::string, AllocatedClaim>& by_uid() const { return claims_; }
 
  private:
-  Result<> read();
+  void decode(const Json& root);
   Result<> replace_with(std::map<std::string, AllocatedClaim> claims);
 
   std::string path_;

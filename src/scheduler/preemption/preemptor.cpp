@@ -55,8 +55,12 @@ bool Preemptor::outranks(const Job& job, const Nomination& reservation) const {
     return true;
   }
   // A job that is larger than its queue's share cannot preempt, so it depends on its reservation.
-  return (rights & Quota::kByFairShare) != 0 && !reservation.begins &&
-         !quota.is_below_fair_share(reservation.queue);
+  if ((rights & Quota::kByFairShare) == 0 || reservation.begins) return false;
+  Amounts cost = quota.cost_model().zero();
+  for (const auto& [node, booking] : reservation.plan.assignments) {
+    add_to(cost, quota.cost_model().of(node, booking));
+  }
+  return !quota.is_below_fair_share(reservation.queue, cost);
 }
 
 std::vector<Preemptor::ReclaimScope> Preemptor::reclaim_scopes_of(const Job& job) const {

@@ -46,8 +46,9 @@ std::vector<ConstraintWatchers::WatchKey> ConstraintWatchers::watch_keys_of(
 
 void ConstraintWatchers::insert(Watcher watcher, Shared<PodConstraints> constraints,
                                 bool only_for_claims) {
-  for (const WatchKey& watch_key : watch_keys_of(*constraints))
+  for (const WatchKey& watch_key : watch_keys_of(*constraints)) {
     by_watch_key_[watch_key].insert(watcher);
+  }
   std::size_t position = 0;
   for (const PodAffinityTerm* term : required_terms_of(*constraints->affinity)) {
     by_term_.insert(only_namespace_of(*term), *term->pods, {watcher, position++});
@@ -60,8 +61,9 @@ void ConstraintWatchers::erase(Watcher watcher) {
   const auto known = by_watcher_.extract(watcher);
   if (known.empty()) return;
   const PodConstraints& constraints = *known.mapped();
-  for (const WatchKey& watch_key : watch_keys_of(constraints))
+  for (const WatchKey& watch_key : watch_keys_of(constraints)) {
     erase_from_group(by_watch_key_, watch_key, watcher);
+  }
   for (std::size_t position = required_terms_of(*constraints.affinity).size(); position-- > 0;) {
     by_term_.erase({watcher, position});
   }

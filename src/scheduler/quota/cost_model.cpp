@@ -179,7 +179,6 @@ Amounts CostModel::of_demand(const Request& kind, MilliGpu gpus) const {
     const MilliGpu each = profile != nullptr ? profile->part() : kWholeGpu;
     amounts[position_of(gpu_type.kind.vendor)] =
         WideInt{gpus.count()} * each.count() / kWholeGpu.count();
-    break;
   }
   return amounts;
 }

@@ -67,8 +67,8 @@ class CostModel {
   Amounts least(const Request& request, const Shape& shape,
                 const PodConstraints& constraints) const;
 
-  // What `gpus` of this Request::kind_of_gpu() cost on the first type of GPU that suits it. Only
-  // the key of that type's vendor is charged.
+  // What `gpus` of this Request::kind_of_gpu() ask of each vendor that has a GPU which suits it.
+  // Only the vendors' keys are set.
   Amounts of_demand(const Request& kind, MilliGpu gpus) const;
 
   // Converts `amounts` to a map by key, leaving out zeros.

@@ -185,10 +185,11 @@ bool Quota::set_fair_shares(std::vector<FairShare> shares) {
   return true;
 }
 
-bool Quota::is_below_fair_share(QueueId id) const {
+bool Quota::is_below_fair_share(QueueId id, const Amounts& cost) const {
   return !fair_shares_.empty() &&
          std::ranges::any_of(cost_model_->vendor_keys(), [&](std::size_t key) {
-           return committed(id)[key] < fair_shares_[id.index()].claimable[key];
+           return (cost[key] > 0 || cost_model_->gpus_in(cost) == 0) &&
+                  committed(id)[key] < fair_shares_[id.index()].claimable[key];
          });
 }
 
@@ -207,7 +208,7 @@ void Quota::set_spent_budgets(std::set<std::string> names) {
 
 bool Quota::has_idle_guarantee(QueueId id) const {
   return std::ranges::any_of(tree_[id].path, [this](QueueId one) {
-    return is_below_fair_share(one) ||
+    return is_below_fair_share(one, cost_model_->zero()) ||
            !std::ranges::equal(committed(one), entitlements_[one.index()].guarantee,
                                std::greater_equal());
   });

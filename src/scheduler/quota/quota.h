@@ -103,8 +103,8 @@ class Quota final : private LedgerObserver {
   // `shares` is indexed by QueueId, and holds until the next refresh(). Returns whether any has
   // changed.
   bool set_fair_shares(std::vector<FairShare> shares);
-  // Whether the queue may reclaim more GPUs of any vendor.
-  bool is_below_fair_share(QueueId id) const;
+  // Whether the queue may reclaim more of a vendor's GPUs in `cost`, or of any if it has none.
+  bool is_below_fair_share(QueueId id, const Amounts& cost) const;
   void set_spent_budgets(std::set<std::string> names);
 
   // The grounds on which a job may evict the pods of other queues. Bit n is set if the queue's nth

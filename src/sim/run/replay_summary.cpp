@@ -275,7 +275,7 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
     const MilliGpu size = replay.jobs[pod.job].pods[pod.pod].request.total_gpu();
     // A pod that never started does not count as unmet demand.
     if (!pod.started) continue;
-    const GpuVendor vendor = pod.gpus == GpuSet()
+    const GpuVendor vendor = pod.gpus.empty()
                                  ? GpuVendor::kNvidia
                                  : node_of(replay, run, pod).gpus[*pod.gpus.begin()].vendor;
     waiting.add(queue, vendor, pod.submitted, pod.started, size);

@@ -180,6 +180,7 @@ class KnobFinder {
     GpuExtras filters = *request.extras;
     filters.more_parts.clear();
     filters.isolation = Isolation::kNone;
+    filters.names_vendor = false;
     if (request.pool.is_claims()) filters.model_names.clear();
     add_switch(!request.models.empty() || request.pool.is_model() || filters != GpuExtras(),
                "accept any GPU model", [](Pod& pod) {
@@ -188,7 +189,9 @@ class KnobFinder {
                    pod.request.pool = pod.request.pool.of_any_model();
                  }
                  edit_shared(pod.request.extras, [](GpuExtras& all) {
-                   all = {.more_parts = all.more_parts, .isolation = all.isolation};
+                   all = {.more_parts = all.more_parts,
+                          .isolation = all.isolation,
+                          .names_vendor = all.names_vendor};
                  });
                });
   }

@@ -5,6 +5,7 @@
 
 #include "k8s/objects/mix_codec.h"
 #include "k8s/objects/queue_codec.h"
+#include "k8s/objects/recent_use_codec.h"
 #include "tools/snapshot/formats.h"
 #include "tools/snapshot/snapshot_files.h"
 

@@ -41,38 +41,44 @@ struct GpuHolder {
   bool has_controller = false;
 };
 
-// The UUID of the GPU behind each device that the node's ResourceSlices publish, by device_id().
-Result<std::map<std::string, std::string>> published_gpus(ApiClient& api, const std::string& node) {
-  JsonDocument document;
-  const Json slices =
-      KERF_TRY(read_object(api,
-                           fmt::format("/{}/resourceslices?fieldSelector={}", kDraApi,
-                                       url_escape("spec.nodeName=" + node)),
-                           document));
-  std::map<std::string, std::string> gpus;
-  for (const Json& object : slices["items"].items()) {
-    const ResourceSlice slice = decode_resource_slice(object);
-    for (const PublishedDevice& device : *slice.devices) {
-      if (device.gpu) gpus[device_id(slice.driver, slice.pool, device.name)] = device.gpu->uuid;
-    }
-  }
-  return gpus;
+// Lists objects of DRA. A cluster that does not serve that API has none.
+Result<std::vector<Json>> list_of_dra(ApiClient& api, const std::string& path,
+                                      JsonDocument& document) {
+  const Result<Json> list = read_object(api, path, document);
+  if (!list && list.error().kind == Error::Kind::kBadInput) return std::vector<Json>();
+  return KERF_TRY(list)["items"].items();
 }
 
-// The UUIDs of the GPUs that a bound pod holds through its ResourceClaims.
-Result<std::vector<std::string>> claimed_gpus(ApiClient& api, const PodObject& pod) {
-  std::vector<std::string> held;
-  if (pod.pod.constraints->resource_claims.empty()) return held;
-  const auto published = KERF_TRY(published_gpus(api, pod.node_name));
+// The GPUs of a node that pods of these namespaces hold through ResourceClaims.
+Result<GpuHolders> claimed_gpus(ApiClient& api, const std::string& node,
+                                const std::set<std::string>& namespaces) {
+  GpuHolders held;
+  if (namespaces.empty()) return held;
   JsonDocument document;
-  const Json claims = KERF_TRY(read_object(
-      api, path_in_namespace(pod.name_space(), "resourceclaims", "", kDraApi), document));
-  for (const Json& object : claims["items"].items()) {
-    const ResourceClaim claim = decode_resource_claim(object);
-    if (!claim.allocation || !contains(claim.users, pod.uid)) continue;
-    for (const AllocatedDevice& one : (*claim.allocation)->devices) {
-      const std::string* gpu = find_or_null(published, device_id(one.driver, one.pool, one.device));
-      if (gpu != nullptr && !one.admin) held.emplace_back(parent_uuid(*gpu));
+  std::map<std::string, std::string> published;  // UUIDs by device_id().
+  const std::string slices = fmt::format("/{}/resourceslices?fieldSelector={}", kDraApi,
+                                         url_escape("spec.nodeName=" + node));
+  const std::vector<Json> listed = KERF_TRY(list_of_dra(api, slices, document));
+  for (const Json& object : listed) {
+    const ResourceSlice slice = decode_resource_slice(object);
+    for (const PublishedDevice& device : *slice.devices) {
+      if (device.gpu) {
+        published[device_id(slice.driver, slice.pool, device.name)] = device.gpu->uuid;
+      }
+    }
+  }
+  for (const std::string& name_space : namespaces) {
+    const std::string path = path_in_namespace(name_space, "resourceclaims", "", kDraApi);
+    const std::vector<Json> claims = KERF_TRY(list_of_dra(api, path, document));
+    for (const Json& object : claims) {
+      const ResourceClaim claim = decode_resource_claim(object);
+      if (!claim.allocation) continue;
+      for (const AllocatedDevice& one : (*claim.allocation)->devices) {
+        const std::string* gpu =
+            find_or_null(published, device_id(one.driver, one.pool, one.device));
+        if (gpu == nullptr || one.admin) continue;
+        for (const std::string& uid : claim.users) held[uid].emplace_back(parent_uuid(*gpu));
+      }
     }
   }
   return held;
@@ -85,6 +91,14 @@ Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string&
       KERF_TRY(read_object(api, node_path(name), document).and_then(decode_node_with_agent));
   const Json pods = KERF_TRY(read_object(
       api, "/api/v1/pods?fieldSelector=" + url_escape("spec.nodeName=" + name), document));
+  std::set<std::string> with_claims;
+  for (const Json& object : pods["items"].items()) {
+    const PodObject pod = decode_pod(object);
+    if (!pod.finished && !pod.pod.constraints->resource_claims.empty()) {
+      with_claims.insert(pod.name_space());
+    }
+  }
+  GpuHolders claimed = KERF_TRY(claimed_gpus(api, name, with_claims));
   std::vector<GpuHolder> holding;
   for (const Json& object : pods["items"].items()) {
     PodObject pod = decode_pod(object);
@@ -93,7 +107,7 @@ Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string&
     if (node.holders && node.holders->contains(pod.pod.constraints->uid)) {
       held = node.holders->at(pod.pod.constraints->uid);
     }
-    append(held, KERF_TRY(claimed_gpus(api, pod)));
+    append(held, claimed[pod.uid]);
     if (pod.finished || std::ranges::find_first_of(held, uuids) == held.end()) continue;
     const auto controls = [](const Json& owner) { return owner["controller"].boolean(); };
     holding.push_back(

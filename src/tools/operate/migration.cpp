@@ -65,7 +65,7 @@ nlohmann::json template_of(const PodObject& pod, const BoundPod& resolved, const
   }
   if (!resolved.request.models.empty()) {
     metadata["annotations"][std::string(names::kModelsAnnotation)] =
-        absl::StrJoin(resolved.request.models, ",");
+        absl::StrJoin(resolved.request.models, "|");
   }
   return {{"metadata", metadata}, {"spec", spec}};
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "k8s/objects/queue_codec.h"
+#include "k8s/objects/recent_use_codec.h"
 #include "k8s/objects/scheduling_policy_codec.h"
 
 // These texts are stored in users' clusters, so their formats must not change.

@@ -34,9 +34,8 @@ std::string NodeWish(const std::string& key, const std::string& value, int weigh
       weight, key, value);
 }
 
-std::string NodeWishes(const std::string& explicit_settings) {
-  return "nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [" + explicit_settings +
-         "]}";
+std::string NodeWishes(const std::string& wishes) {
+  return "nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [" + wishes + "]}";
 }
 
 std::string SoftSpread(const std::string& key, int max_skew) {
@@ -84,9 +83,9 @@ TEST(Preferences, PackingChoosesAmongTheNodesThatMeetTheWish) {
 
 TEST(Preferences, AFullNodeGivesWayToTheNextBest) {
   TeamCluster cluster = FourNodes();
-  const std::string explicit_settings =
+  const std::string wishes =
       NodeWishes(NodeWish("host", "d", 50) + ", " + NodeWish("host", "b", 20));
-  cluster.apply(P("job").gpus(2).with("affinity: {" + explicit_settings + "}").times(3));
+  cluster.apply(P("job").gpus(2).with("affinity: {" + wishes + "}").times(3));
   EXPECT_EQ(cluster.state("job-0"), "d:0,1");
   EXPECT_EQ(cluster.state("job-1"), "b:0,1");
   EXPECT_EQ(cluster.state("job-2"), "a:0,1");

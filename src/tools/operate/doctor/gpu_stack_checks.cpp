@@ -114,7 +114,10 @@ Findings check_other_drivers(const Survey& survey) {
   std::set<std::string> amd_nodes;
   for (const GpuNode& node : survey.gpu_nodes.value_or(std::vector<GpuNode>())) {
     const Inventory* inventory = find_inventory(node);
-    if (inventory != nullptr && inventory->vendor == GpuVendor::kAmd) amd_nodes.insert(node.name);
+    const bool is_of_amd = inventory != nullptr
+                               ? inventory->vendor == GpuVendor::kAmd
+                               : node.labels.find(gpu_node_label(GpuVendor::kAmd)) != nullptr;
+    if (is_of_amd) amd_nodes.insert(node.name);
   }
   std::set<std::string> nodes;
   std::string example;
