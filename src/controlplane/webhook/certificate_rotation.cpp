@@ -29,10 +29,8 @@ struct CertificateRing {
 Result<Json> fetch(ApiClient& api, HttpRequest request, JsonDocument& document) {
   const std::string path = request.path;
   request.timeout = Millis(5000);
-  const HttpResponse response = api.call(std::move(request));
-  if (!response.ok()) return failed("{}: {}", path, describe_failure(response));
-  const auto object = document.parse(response.body);
-  if (!object) return failed("{}: {}", path, object.error().cause);
+  const Result<Json> object = parse_response(api.call(std::move(request)), document);
+  if (!object) return failed("{}: {}", path, object.error().message);
   return *object;
 }
 

@@ -1,7 +1,6 @@
 #include "k8s/client/api.h"
 
 #include "base/json_output.h"
-#include "k8s/json/json.h"
 
 namespace kerf {
 
@@ -60,6 +59,13 @@ std::string describe_failure(const HttpResponse& response) {
 
 Result<> check_response(const HttpResponse& response) {
   return response.ok() ? Result<>() : failed("{}", describe_failure(response));
+}
+
+Result<Json> parse_response(const HttpResponse& response, JsonDocument& document) {
+  KERF_TRY(check_response(response));
+  const auto object = document.parse(response.body);
+  if (!object) return failed("the answer is not JSON: {}", object.error().cause);
+  return *object;
 }
 
 bool is_client_error(const HttpResponse& response) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "infra/http/http_client.h"
+#include "k8s/json/json.h"
 
 namespace kerf {
 
@@ -57,6 +58,8 @@ inline constexpr int kMaxRetries = 10;
 std::string describe_failure(const HttpResponse& response);
 // Fails with describe_failure() unless the response is a success.
 Result<> check_response(const HttpResponse& response);
+// Works like check_response(), and then parses the body into `document`.
+Result<Json> parse_response(const HttpResponse& response, JsonDocument& document);
 
 // Whether the status is 4xx, so that the server certainly did not make the change. After any other
 // failure, the change may have been made, or may yet be.

@@ -98,4 +98,12 @@ Result<Millis> ApiClient::fetch_credentials() {
   return Millis(left.count() * 9 / 10);
 }
 
+Result<Json> read_object(ApiClient& api, const std::string& path, JsonDocument& document) {
+  const HttpResponse response = api.read({.path = path});
+  if (response.status == 404) return bad_input("{}", describe_failure(response));
+  const Result<Json> object = parse_response(response, document);
+  if (!object) return failed("cannot read {}: {}", path, object.error().message);
+  return *object;
+}
+
 }  // namespace kerf

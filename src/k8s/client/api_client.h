@@ -46,4 +46,7 @@ class ApiClient final : public Api {
   Result<> last_renewal_;
 };
 
+// Reads an object or a list into `document`, with ApiClient::read(). A missing one is bad input.
+Result<Json> read_object(ApiClient& api, const std::string& path, JsonDocument& document);
+
 }  // namespace kerf

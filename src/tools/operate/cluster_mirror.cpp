@@ -113,8 +113,8 @@ std::string ClusterMirror::fetch_saved(const std::string& scheduler, const std::
                                             scheduler.substr(slash + 1) + '-' + subject),
                   .timeout = Millis(5000)});
   JsonDocument document;
-  const auto object = document.parse(response.body);
-  return response.ok() && object ? (*object)["data"][subject + ".json"].text() : "";
+  const Result<Json> object = parse_response(response, document);
+  return object ? (*object)["data"][subject + ".json"].text() : "";
 }
 
 void ClusterMirror::read_saved_state() {

@@ -119,16 +119,6 @@ Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string&
 
 }  // namespace
 
-Result<Json> read_object(ApiClient& api, const std::string& path, JsonDocument& document) {
-  const HttpResponse response = api.read({.path = path});
-  if (response.status == 404) return bad_input("{}", describe_failure(response));
-  const auto object = document.parse(response.body);
-  if (!response.ok() || !object) {
-    return failed("cannot read {}: {}", path, describe_failure(response));
-  }
-  return *object;
-}
-
 Result<std::string> evict_once(ApiClient& api, const PodObject& pod) {
   const HttpResponse response = api.call(eviction_request(pod.name_space(), pod.pod.name, pod.uid));
   if (response.ok() || response.status == 404) return "evicted " + pod.full_name();

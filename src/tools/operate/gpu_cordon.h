@@ -11,8 +11,6 @@
 
 namespace kerf {
 
-// Reads an object or a list into `document`.
-Result<Json> read_object(ApiClient& api, const std::string& path, JsonDocument& document);
 // Tries once to evict the pod, and returns a line for the user. Fails if a retry would not help.
 Result<std::string> evict_once(ApiClient& api, const PodObject& pod);
 

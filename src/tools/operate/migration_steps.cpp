@@ -112,10 +112,8 @@ class Step {
   Result<std::optional<Json>> get(const std::string& path, JsonDocument& document) const {
     const HttpResponse response = api_->call({.path = path});
     if (response.status == 404) return std::nullopt;
-    const auto object = document.parse(response.body);
-    if (!response.ok() || !object) {
-      return failed("cannot read {}: {}", path, describe_failure(response));
-    }
+    const Result<Json> object = parse_response(response, document);
+    if (!object) return failed("cannot read {}: {}", path, object.error().message);
     return *object;
   }
 

@@ -17,10 +17,8 @@ constexpr Millis kLongestPause{2000};
 
 Result<Migration> migration_in(const HttpResponse& response) {
   JsonDocument document;
-  const auto object = document.parse(response.body);
-  if (!response.ok() || !object) {
-    return failed("cannot create or read a Migration: {}", describe_failure(response));
-  }
+  const Result<Json> object = parse_response(response, document);
+  if (!object) return failed("cannot create or read a Migration: {}", object.error().message);
   return decode_migration(*object);
 }
 
@@ -42,10 +40,8 @@ Result<> Migrator::list() {
     return failed("the cluster has no Migration kind. Run: kerf crds | kubectl apply -f -");
   }
   JsonDocument document;
-  const auto all = document.parse(response.body);
-  if (!response.ok() || !all) {
-    return failed("cannot list the Migrations: {}", describe_failure(response));
-  }
+  const Result<Json> all = parse_response(response, document);
+  if (!all) return failed("cannot list the Migrations: {}", all.error().message);
   known_.clear();
   for (const Json& object : (*all)["items"].items()) {
     Migration migration = decode_migration(object);

@@ -42,11 +42,9 @@ HttpRequest access_review(const Right& right, const std::string& name_space,
 }
 
 Result<> visit_body(const HttpResponse& response, const ClusterReader::Visitor& visit) {
-  if (!response.ok()) return failed("{}", describe_failure(response));
   JsonDocument document;
-  const auto object = document.parse(response.body);
-  if (!object) return failed("the answer is not JSON: {}", object.error().cause);
-  visit(*object);
+  const Json object = KERF_TRY(parse_response(response, document));
+  visit(object);
   return {};
 }
 
