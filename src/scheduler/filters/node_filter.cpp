@@ -21,48 +21,49 @@ NodeFilter::NodeFilter(ClusterIndex& index, const Pod& pod)
       in_maintenance_(index.closed_for_maintenance(*pod.constraints)),
       held_(index.held_from(*pod.constraints)) {}
 
-std::optional<FilterFailure> NodeFilter::filter_failure(NodeId id) const {
+template <typename OnFailure>
+void NodeFilter::run_filters(NodeId id, OnFailure stops_at) const {
+  const PodConstraints& constraints = *pod_->constraints;
   const Node& node = ledger_->node(id);
   const Rank rank = ledger_->nodes().rank_of(id);
-  if (!selects_node(*pod_->constraints->affinity, node)) return FilterFailure::kNodeAffinity;
-  if (is_in_maintenance(rank)) return FilterFailure::kMaintenance;
-  if (is_held(rank)) return FilterFailure::kHeld;
-  if (!has_node_features(node, *pod_->constraints)) return FilterFailure::kNodeFeature;
-  if (const auto conflict = conflict_on_node(*ledger_, id, *pod_->constraints)) return conflict;
+  if (!selects_node(*constraints.affinity, node) && stops_at(FilterFailure::kNodeAffinity)) return;
+  if (is_in_maintenance(rank) && stops_at(FilterFailure::kMaintenance)) return;
+  if (is_held(rank) && stops_at(FilterFailure::kHeld)) return;
+  if (!has_node_features(node, constraints) && stops_at(FilterFailure::kNodeFeature)) return;
+  if (const auto one = conflict_on_node(*ledger_, id, constraints); one && stops_at(*one)) return;
+  if (const auto one = volume_failure(id); one && stops_at(*one)) return;
+  if (!attach_limits_.fit(id) && stops_at(FilterFailure::kAttachLimit)) return;
+  if (!spread_.allows(rank) && stops_at(FilterFailure::kSpread)) return;
+  if (is_overloaded(id) && stops_at(FilterFailure::kHighLoad)) return;
+  if (!placeholders_allow(rank) && stops_at(FilterFailure::kNominatedPod)) return;
+  if (const auto one = affinity_.filter_failure(rank)) stops_at(*one);
+}
+
+std::optional<FilterFailure> NodeFilter::volume_failure(NodeId id) const {
   if (const auto plan = volumes_.plan(id); !plan) return plan.error();
-  if (!attach_limits_.have_drivers_on(node)) return FilterFailure::kVolumeElsewhere;
-  if (!attach_limits_.fit(id)) return FilterFailure::kAttachLimit;
-  if (!spread_.allows(rank)) return FilterFailure::kSpread;
-  if (exceeds_load_limits(*ledger_, *object_store_, id, *pod_)) return FilterFailure::kHighLoad;
-  if (!placeholders_allow(rank)) return FilterFailure::kNominatedPod;
-  return affinity_.filter_failure(rank);
+  if (!attach_limits_.have_drivers_on(ledger_->node(id))) return FilterFailure::kVolumeElsewhere;
+  return std::nullopt;
+}
+
+bool NodeFilter::is_overloaded(NodeId id) const {
+  return exceeds_load_limits(*ledger_, *object_store_, id, *pod_);
+}
+
+std::optional<FilterFailure> NodeFilter::filter_failure(NodeId id) const {
+  std::optional<FilterFailure> first;
+  run_filters(id, [&first](FilterFailure failure) {
+    first = failure;
+    return true;
+  });
+  return first;
 }
 
 std::vector<FilterFailure> NodeFilter::filter_failures(NodeId id) const {
-  const Node& node = ledger_->node(id);
-  const Rank rank = ledger_->nodes().rank_of(id);
   std::vector<FilterFailure> all;
-  if (!selects_node(*pod_->constraints->affinity, node)) {
-    all.push_back(FilterFailure::kNodeAffinity);
-  }
-  if (is_in_maintenance(rank)) all.push_back(FilterFailure::kMaintenance);
-  if (is_held(rank)) all.push_back(FilterFailure::kHeld);
-  if (!has_node_features(node, *pod_->constraints)) all.push_back(FilterFailure::kNodeFeature);
-  if (const auto conflict = conflict_on_node(*ledger_, id, *pod_->constraints)) {
-    all.push_back(*conflict);
-  }
-  if (const auto plan = volumes_.plan(id); !plan) {
-    all.push_back(plan.error());
-  } else if (!attach_limits_.have_drivers_on(node)) {
-    all.push_back(FilterFailure::kVolumeElsewhere);
-  }
-  if (!attach_limits_.fit(id)) all.push_back(FilterFailure::kAttachLimit);
-  if (!spread_.allows(rank)) all.push_back(FilterFailure::kSpread);
-  if (exceeds_load_limits(*ledger_, *object_store_, id, *pod_)) {
-    all.push_back(FilterFailure::kHighLoad);
-  }
-  if (!placeholders_allow(rank)) all.push_back(FilterFailure::kNominatedPod);
-  if (const auto failure = affinity_.filter_failure(rank)) all.push_back(*failure);
+  run_filters(id, [&all](FilterFailure failure) {
+    all.push_back(failure);
+    return false;
+  });
   return all;
 }
 

@@ -34,6 +34,13 @@ class NodeFilter {
   }
 
  private:
+  // Passes each filter that the node fails to `stops_at`, until that returns true.
+  template <typename OnFailure>
+  void run_filters(NodeId id, OnFailure stops_at) const;
+
+  std::optional<FilterFailure> volume_failure(NodeId id) const;
+  bool is_overloaded(NodeId id) const;
+
   bool placeholders_allow(Rank node) const {
     return !allowed_by_placeholders_ || allowed_by_placeholders_->contains(node);
   }

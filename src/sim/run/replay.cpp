@@ -10,6 +10,7 @@
 #include "model/workload_mix.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/planning_context.h"
+#include "sim/run/checkpoint_reporter.h"
 #include "sim/run/fault_schedule.h"
 #include "sim/run/idle_meter.h"
 
@@ -54,6 +55,7 @@ class Player {
         engine_(options_for(replay, order)),
         run_{order},
         arrivals_(replay.jobs.size()),
+        checkpoints_(replay.checkpoints.value_or(Millis())),
         faults_(replay.faults, replay.nodes.size()),
         stalls_(replay.stall_limit) {
     std::iota(arrivals_.begin(), arrivals_.end(), 0);
@@ -171,7 +173,7 @@ class Player {
       end(ends_.extract(ends_.begin()).value().second);
     }
     while (const auto change = faults_.take_due(now_)) play_fault(*change);
-    tell_checkpoints();
+    checkpoints_.report(now_, [this](PodId id) { return work_[id.index()].since; }, events_);
     idle_meter_.report(now_, events_);
     while (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       const std::uint32_t job = arrivals_[next_arrival_];
@@ -182,22 +184,6 @@ class Player {
       for (std::uint32_t pod = 0; pod < timed.pods.size(); ++pod) {
         submit({job, pod, timed.submitted}, timed.duration);
       }
-    }
-  }
-
-  // A checkpoint matters only to a later step, so it takes no step of its own.
-  void tell_checkpoints() {
-    while (!checkpoints_.empty() && checkpoints_.begin()->first <= now_) {
-      const std::size_t id = checkpoints_.extract(checkpoints_.begin()).value().second;
-      BoundPod* pod = find_or_null(reporting_pods_, id);
-      if (pod == nullptr) continue;
-      const Millis saved_at =
-          now_ - Millis((now_ - work_[id].since).count() % replay_->checkpoints->count());
-      checkpoints_.emplace(saved_at + *replay_->checkpoints, id);
-      edit_scheduling(pod->constraints, [saved_at](SchedulingPolicy& scheduling) {
-        scheduling.checkpointed_at = saved_at;
-      });
-      events_.emplace_back(event::PodBound{PodId(id), *pod});
     }
   }
 
@@ -239,7 +225,7 @@ class Player {
     events_.emplace_back(event::PodRemoved{PodId(id)});
     --live_pods_;
     bound_.erase(id);
-    reporting_pods_.erase(id);
+    checkpoints_.remove(PodId(id));
     if (replay_->jobs[run_.pods[id].job].idle_after) {
       idle_meter_.remove(node_name_of(run_.pods[id]), std::to_string(id));
     }
@@ -357,10 +343,7 @@ class Player {
     if (const std::optional<Millis> idle_after = replay_->jobs[run.job].idle_after) {
       idle_meter_.add(node_name_of(run), std::to_string(id), now_ + *idle_after);
     }
-    if (replay_->tells_checkpoints) {
-      reporting_pods_[id] = as_bound(bind, engine_, now_);
-      checkpoints_.emplace(now_ + *replay_->checkpoints, id);
-    }
+    if (replay_->tells_checkpoints) checkpoints_.add(bind.pod, as_bound(bind, engine_, now_), now_);
     if (interrupted_.contains(run.job)) {
       rebound_jobs_.insert(run.job);
     } else {
@@ -464,9 +447,7 @@ class Player {
   std::set<End> ends_;
   std::set<std::size_t> warned_;
   std::map<std::size_t, std::string> destinations_;  // The nodes to which pods are being moved.
-  // With Replay::tells_checkpoints, the running pods, and when each next saves one.
-  std::map<std::size_t, BoundPod> reporting_pods_;
-  std::set<std::pair<Millis, std::size_t>> checkpoints_;
+  CheckpointReporter checkpoints_;   // It has pods only with Replay::tells_checkpoints.
   std::set<std::size_t> unstarted_;  // Under kFifo, the pods that block later jobs.
   std::map<std::size_t, Refusal> why_waiting_;
   std::size_t live_pods_ = 0;  // The pods that wait or run.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "base/json_output.h"
 #include "k8s/workloads/kinds/workload_kind.h"
 
@@ -15,17 +13,20 @@ namespace {
 Json template_of(const Json& spec, const char* role_name, WorkloadShape& shape) {
   const Json role = spec[role_name];
   if (role["template"].exists() && !role["gpu"].exists()) return role["template"];
-  const auto text_of = [](const Json& value) { return value.exists() ? value.dump() : "null"; };
+  const auto copy_of = [](const Json& value) {
+    return value.exists() ? nlohmann::json::parse(value.dump()) : nlohmann::json();
+  };
   const std::string cpu = role[role["coreRequest"].exists() ? "coreRequest" : "cores"].text();
   JsonValue amounts = {{"cpu", cpu.empty() ? "1" : cpu}};
   if (const Json gpu = role["gpu"]; gpu.exists()) {
     amounts[gpu["name"].text()] = gpu["quantity"].text();
   }
-  const std::string text =
-      fmt::format(R"({{"spec":{{"nodeSelector":{},"tolerations":{},"affinity":{},)"
-                  R"("containers":[{{"name":"spark","resources":{{"limits":{}}}}}]}}}})",
-                  text_of((role["nodeSelector"].exists() ? role : spec)["nodeSelector"]),
-                  text_of(role["tolerations"]), text_of(role["affinity"]), to_json_text(amounts));
+  const JsonValue pod = {
+      {"nodeSelector", copy_of((role["nodeSelector"].exists() ? role : spec)["nodeSelector"])},
+      {"tolerations", copy_of(role["tolerations"])},
+      {"affinity", copy_of(role["affinity"])},
+      {"containers", {{{"name", "spark"}, {"resources", {{"limits", amounts}}}}}}};
+  const std::string text = to_json_text({{"spec", pod}});
   return shape.documents.emplace_back().parse(text).value_or(role["template"]);
 }
 
