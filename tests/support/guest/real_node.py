@@ -49,21 +49,29 @@ class RealNode(GuestNode):
 
     def start_agent(self, flags, allocatable, driver_root="/driver"):
         """In place of the last one, which is killed."""
+        flags += f" --emulate /shared/gpus.json --nvidia-driver-root {driver_root}"
+        self._start_agent(flags, allocatable)
+
+    def start_amd_agent(self, flags, allocatable):
+        """As start_agent(), for the GPUs that /shared/sys describes."""
+        self._start_agent(f"{flags} --sysfs-root /shared/sys", allocatable)
+
+    def _start_agent(self, flags, allocatable):
         self.kill_agent()
         self.agent_runs = True
-        flags += f" --emulate /shared/gpus.json --nvidia-driver-root {driver_root}"
+        self.log_before = len(self._agent_log())
         flags += " --node-name guest --kubeconfig /shared/agent.kubeconfig"
         self.guest.start("agent", f"kerf-agent {flags}")
         self.await_allocatable(allocatable)
 
     def await_dra_driver(self):
         """The kubelet takes over a minute to try again for a claim that came before its driver."""
+        words = "registered the DRA driver"
+        eventually(lambda: words in self._agent_log()[self.log_before :], "the DRA driver", 300)
 
-        def look():
-            log = (self.folder / "agent.log").read_text()
-            return "registered the DRA driver" in log.split("the GPUs are emulated")[-1]
-
-        eventually(look, "the DRA driver", 300)
+    def _agent_log(self):
+        log = self.folder / "agent.log"
+        return log.read_text() if log.exists() else ""
 
     def node(self):
         return self.plane.call("GET", f"{NODES}/guest")
@@ -74,7 +82,9 @@ class RealNode(GuestNode):
         def look():
             amounts = self.node()["status"]["allocatable"].items()
             return expected == {
-                name[11:]: int(n) for name, n in amounts if "nvidia" in name and n != "0"
+                name.split("/")[1]: int(n)
+                for name, n in amounts
+                if name.startswith(("nvidia.com/", "amd.com/")) and n != "0"
             }
 
         eventually(look, f"allocatable to be {expected}", 300)
@@ -89,6 +99,7 @@ class RealNode(GuestNode):
         claims=(),
         folders=None,
         models="",
+        annotations=None,
         image=IMAGE,
         **spec,
     ):
@@ -101,6 +112,7 @@ class RealNode(GuestNode):
             **spec,
         }
         manifest = pod(name, limits=limits, models=models, **spec)
+        manifest["metadata"].setdefault("annotations", {}).update(annotations or {})
         command = ["/busybox", "sh", "-c", f"{script}; echo done; exec /busybox sleep 86400"]
         env = [{"name": key, "value": value} for key, value in (variables or {}).items()]
         manifest["spec"]["containers"][0] |= {"image": image, "command": command, "env": env}
