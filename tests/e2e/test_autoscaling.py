@@ -1,8 +1,11 @@
 """Asking for nodes and giving them back, on a real API server with a stand-in autoscaler."""
 
+import contextlib
 import json
 import tempfile
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import pytest
 
@@ -17,6 +20,7 @@ from support.cluster.autoscaler import (
     Judge,
     taints_of,
 )
+from support.cluster.dashboards import start_dashboard
 from support.cluster.objects import gang, job, node, node_group, pod, queue, why_waiting, window
 
 OWN = "/api/v1/namespaces/kerf-system"
@@ -79,6 +83,12 @@ def node_of(cluster, name):
     return cluster.call("GET", f"{NODES}/{name}")
 
 
+def on_dashboard(url):
+    """None until the dashboard has read the cluster."""
+    with contextlib.suppress(HTTPError), urlopen(url) as response:
+        return json.load(response)
+
+
 def test_a_fragmented_share_gets_one_node_and_nothing_runs_before_its_agent(
     cluster, cloud, start_scheduler, kerf
 ):
@@ -100,6 +110,8 @@ def test_a_fragmented_share_gets_one_node_and_nothing_runs_before_its_agent(
     answer = eventually(explained, "a forecast")
     assert "which Kerf has asked for" in answer["scale_up"]
     assert 200 < answer["start_p50_seconds"] <= 300
+    url = start_dashboard(cluster, cluster.admin_config) + "/api/explain?namespace=default&name=c"
+    assert eventually(lambda: on_dashboard(url), "the dashboard")["scale_up"] == answer["scale_up"]
 
     (name,) = cloud.upcoming
     cloud.join(name)

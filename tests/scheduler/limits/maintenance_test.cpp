@@ -116,6 +116,18 @@ TEST(DatedReservations, MoveToRoomThatWillBeFreeInTime) {
   EXPECT_EQ(cluster.running("next"), 0);
 }
 
+TEST(DatedReservations, MoveToTheRoomOfAReservationThatExpires) {
+  TeamCluster cluster({GpuNode("m", 2), GpuNode("n", 2)});
+  cluster.apply(P("old").gpus(2));
+  cluster.apply({ADatedReservation(cluster, "first", 2, 0)});
+  cluster.apply({ADatedReservation(cluster, "second", 2, 7200), P("next").gpus(2).yaml()});
+  cluster.wait(3600);
+  EXPECT_EQ(cluster.state("first"), "expired");
+  cluster.wait(3600);
+  EXPECT_TRUE(cluster.has_a_node("second"));
+  EXPECT_EQ(cluster.running("next"), 0);
+}
+
 TEST(DatedReservations, AreNotReclaimedForAFairShare) {
   TeamCluster cluster({GpuNode("n", 2), AQueue("default", ""), AQueue("b", "")},
                       {.policy = "best-fit", .preempts_for_fair_share = true});
