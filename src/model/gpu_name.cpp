@@ -97,6 +97,11 @@ std::string model_name(const Gpu& gpu) {
          (gpu.mig_profile.empty() ? "" : "-mig-" + gpu.mig_profile);
 }
 
+std::string product_of_partition(const std::string& product, std::string_view modes) {
+  if (modes.empty() || modes.starts_with("spx")) return product;
+  return product + ' ' + absl::AsciiStrToUpper(std::string(modes.substr(0, 3)));
+}
+
 std::string shortened(std::string name, std::size_t most) {
   if (name.size() <= most) return name;
   std::uint32_t hash = 2166136261;  // FNV-1a.

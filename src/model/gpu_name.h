@@ -23,6 +23,10 @@ std::string model_name(std::string_view product, Bytes memory);
 // The model name for reports, in which each MIG profile counts as a model of its own.
 std::string model_name(const Gpu& gpu);
 
+// The product name of an AMD GPU's compute partition, whose modes are given like "cpx_nps4". It is
+// a model of its own, because it has less compute and memory than its GPU.
+std::string product_of_partition(const std::string& product, std::string_view modes);
+
 // Returns `name` if it fits in `most` bytes, and otherwise its start followed by a hash of the
 // whole name. REQUIRES: most > 9.
 std::string shortened(std::string name, std::size_t most);

@@ -20,6 +20,11 @@ inline std::string_view whole_gpu_resource(GpuVendor vendor) {
   return vendor == GpuVendor::kAmd ? "amd.com/gpu" : "nvidia.com/gpu";
 }
 
+// The name of the vendor's own DRA driver.
+inline std::string_view dra_driver_of(GpuVendor vendor) {
+  return vendor == GpuVendor::kAmd ? "gpu.amd.com" : "gpu.nvidia.com";
+}
+
 // The label that marks a node with this vendor's GPUs. The chart runs the agent on such nodes.
 inline std::string_view gpu_node_label(GpuVendor vendor) {
   return vendor == GpuVendor::kAmd ? "amd.com/gpu.present" : "nvidia.com/gpu.present";

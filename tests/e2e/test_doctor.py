@@ -5,7 +5,9 @@ import json
 import pytest
 
 from local_cluster.processes import eventually
+from support.cluster import claims
 from support.cluster.objects import node, pod
+from support.node.agent_claims import SLICES
 
 KERF_PODS = "/api/v1/namespaces/kerf-system/pods"
 
@@ -53,6 +55,21 @@ def test_before_the_install(cluster, doctor, account, kerf):
     findings = doctor("-n", "elsewhere", status=1, config=account()[1])
     assert has(findings, "failure rights", "create customresourcedefinitions.apiextensions.k8s.io")
     assert has(findings, "failure install", "HTTP 403") and has(findings, "skipped pod-security")
+
+
+@pytest.mark.parametrize("own, other", [("nvidia", "amd"), ("amd", "nvidia")])
+def test_only_the_dra_driver_of_the_nodes_vendor_is_a_rival(cluster, doctor, own, other):
+    one = node("a", ["T4"])
+    one["metadata"]["labels"] = {f"{own}.com/gpu.present": "true"}
+    one["metadata"].pop("annotations", None)
+    try:
+        cluster.create(one, claims.resource_slice(f"gpu.{other}.com", "a", []))
+        assert has(doctor("-n", "elsewhere", status=0), "ok rivals")
+        cluster.create(claims.resource_slice(f"gpu.{own}.com", "a", []))
+        findings = doctor("-n", "elsewhere", status=0)
+        assert has(findings, "warning rivals", f"the DRA driver gpu.{own}.com")
+    finally:
+        cluster.call("DELETE", SLICES)
 
 
 def test_after_the_install(cluster, doctor, start_webhook, start_scheduler):

@@ -14,12 +14,12 @@
 #include "k8s/fields/dra_names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
+#include "model/gpu_name.h"
 #include "model/limits.h"
 
 namespace kerf {
 namespace {
 
-constexpr std::string_view kNvidiaDraDriver = "gpu.nvidia.com";
 // These limits are Kubernetes' own.
 constexpr std::size_t kMaxDevicesPerSlice = 128;
 constexpr std::size_t kMaxSelectors = 32;
@@ -87,28 +87,41 @@ DeviceNodeSelector decode_device_nodes(const Json& json) {
   return nodes;
 }
 
-std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& driver) {
-  if ((driver != names::kDraDriver && driver != kNvidiaDraDriver) ||
-      device.available_on.node.empty()) {
-    return std::nullopt;
+std::string text_attribute(const PublishedDevice& device, std::string_view name) {
+  const auto found = device.attributes.find(std::string(name));
+  const auto* text =
+      found != device.attributes.end() ? std::get_if<std::string>(&found->second) : nullptr;
+  return text != nullptr ? *text : std::string();
+}
+
+// Returns the GPU without its memory. The three drivers give the type and the product alike.
+std::optional<Gpu> identify_gpu(const PublishedDevice& device, const std::string& driver) {
+  const std::string type = text_attribute(device, names::kTypeAttribute);
+  Gpu gpu{.uuid = text_attribute(device, names::kUuidAttribute),
+          .product = text_attribute(device, names::kProductAttribute),
+          .vendor = type.starts_with("amdgpu") ? GpuVendor::kAmd : GpuVendor::kNvidia};
+  if (driver == names::kDraDriver) {
+    if (type == "mig") gpu.mig_profile = text_attribute(device, names::kProfileAttribute);
+    if (type == "gpu" || type == "amdgpu" || type == "mig") return gpu;
   }
-  const auto text_of = [&device](std::string_view name) {
-    const auto found = device.attributes.find(std::string(name));
-    const auto* text =
-        found != device.attributes.end() ? std::get_if<std::string>(&found->second) : nullptr;
-    return text != nullptr ? *text : std::string();
-  };
   // The MIG devices of NVIDIA's driver may overlap, so they are tracked by counters, not as GPUs.
-  const std::string type = text_of(names::kTypeAttribute);
-  const bool is_mig = type == "mig" && driver == names::kDraDriver;
-  Gpu gpu{.uuid = text_of(names::kUuidAttribute),
-          .product = text_of(names::kProductAttribute),
-          .mig_profile = is_mig ? text_of(names::kProfileAttribute) : "",
-          .vendor = type == "amdgpu" ? GpuVendor::kAmd : GpuVendor::kNvidia};
-  if ((type != "gpu" && type != "amdgpu" && !is_mig) || gpu.uuid.empty()) return std::nullopt;
+  if (driver == dra_driver_of(GpuVendor::kNvidia) && type == "gpu") return gpu;
+  if (driver == dra_driver_of(GpuVendor::kAmd) && gpu.vendor == GpuVendor::kAmd) {
+    gpu.uuid = device.name;  // AMD's driver publishes no UUID.
+    if (type == "amdgpu-partition") {
+      gpu.product = product_of_partition(gpu.product, text_attribute(device, "partitionProfile"));
+    }
+    return gpu;
+  }
+  return std::nullopt;
+}
+
+std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& driver) {
+  std::optional<Gpu> gpu = identify_gpu(device, driver);
+  if (!gpu || gpu->uuid.empty() || device.available_on.node.empty()) return std::nullopt;
   if (const auto memory = device.capacity.find(std::string(kMemoryCapacity));
       memory != device.capacity.end()) {
-    gpu.memory =
+    gpu->memory =
         kMebibyte * std::min(memory->second.amount / 1000 / kMebibyte.count(), kMaxGpuMebibytes);
   }
   return gpu;

@@ -76,6 +76,35 @@ TEST(Claims, GpusThatOnlyNvidiasDriverKnowsAreOnTheLedgerAndInQuota) {
   EXPECT_EQ(cluster.reason("plugin"), Reason::kNoSuchModel);
 }
 
+TEST(Claims, GpusAndPartitionsThatOnlyAmdsDriverKnowsCountAsAmdsInQuota) {
+  const auto device = [](const std::string& name, const char* type, const char* modes) {
+    return "{name: " + name + ", attributes: {type: {string: " + type +
+           "}, productName: {string: AMD_Instinct_MI300X_OAM}, partitionProfile: {string: " +
+           modes + "}}, capacity: {memory: {value: 24Gi}}}, ";
+  };
+  const std::string devices = device("gpu-0-128", "amdgpu", "spx_nps1") +
+                              device("gpu-8-136", "amdgpu-partition", "cpx_nps4") +
+                              device("gpu-9-137", "amdgpu-partition", "cpx_nps4") +
+                              device("gpu-vfio-0", "vfio", "''");
+  TeamCluster cluster = Counting(
+      {GpuNode("a", 0), GpuNode("b", 0), AClass("gpu", "gpu.amd.com"),
+       ASlice("a", "gpu.amd.com", "nodeName: a", devices),
+       ASlice("b", "gpu.amd.com", "nodeName: b", devices),
+       AQueue("team", "limit: {nvidia.com/gpu: 0, amd.com/gpu: 4, amd.com/gpu-mi300x-cpx: 3}")});
+  EXPECT_EQ(cluster.free_gpu(), kWholeGpu * 6);
+  const auto claiming = [&cluster](const char* name, const std::string& type, const char* count) {
+    const std::string of_type = "device.attributes['gpu.amd.com'].type == '" + type + "'";
+    return Claiming(cluster, P(name).in("team"), Exactly("gpu", Selecting(of_type) + count));
+  };
+  EXPECT_EQ(claiming("parts", "amdgpu-partition", "count: 2"), "a:1,2");
+  EXPECT_THAT(claiming("more-parts", "amdgpu-partition", "count: 2"), HasSubstr("mi300x-cpx"));
+  EXPECT_EQ(claiming("whole", "amdgpu", "count: 1"), "a:0");
+  EXPECT_EQ(claiming("same-name", "amdgpu", "count: 1"), "b:0");
+  cluster.change_leader();
+  EXPECT_EQ(cluster.free_gpu(), kWholeGpu * 2);
+  EXPECT_THAT(claiming("fifth", "amdgpu-partition", "count: 1"), HasSubstr("exceed its limit"));
+}
+
 TEST(Claims, AllTakesEveryMatchingDeviceOrNone) {
   TeamCluster cluster = Counting({GpuNode("a", 3), GpuSlice("a", 3), GpuClass(),
                                   AQueue("small", "limit: {nvidia.com/gpu: 2}")});

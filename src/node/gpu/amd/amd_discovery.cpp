@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "model/gpu_name.h"
 #include "model/limits.h"
 #include "node/gpu/amd/sysfs.h"
 #include "node/gpu/pcie_root.h"
@@ -116,7 +117,6 @@ class AmdReader {
     return device;
   }
 
-  // A partition is a model of its own, because it has less compute and memory than its GPU.
   std::string product_of(const std::string& of_gpu, const AmdDetails& details) const {
     const std::vector<int> cards = sysfs::numbered_in(of_gpu + "/drm", "card");
     std::string product =
@@ -125,8 +125,7 @@ class AmdReader {
                                                    cards.front()));
     // Cards for desktops have no name in sysfs.
     if (product.empty()) product = "AMD GPU " + details.device_id;
-    if (details.partition.empty() || details.partition.starts_with("spx")) return product;
-    return product + ' ' + absl::AsciiStrToUpper(details.partition.substr(0, 3));
+    return product_of_partition(product, details.partition);
   }
 
   void link(Device& a, Device& b) const {

@@ -198,12 +198,15 @@ class Surveyor {
                        other_drivers.push_back({state.node, "the pod " + state.name, *vendor});
                      }));
     if (!survey_.serves_claims) return other_drivers;
-    KERF_TRY(reader_.list("/apis/resource.k8s.io/v1/resourceslices",
-                          "fieldSelector=" + url_escape("spec.driver=gpu.nvidia.com"),
-                          [&other_drivers](const Json& slice) {
-                            other_drivers.push_back({slice["spec"]["nodeName"].text(),
-                                                     "the DRA driver gpu.nvidia.com"});
-                          }));
+    for (const GpuVendor vendor : kGpuVendors) {
+      const std::string driver(dra_driver_of(vendor));
+      const auto add = [&](const Json& slice) {
+        other_drivers.push_back(
+            {slice["spec"]["nodeName"].text(), "the DRA driver " + driver, vendor});
+      };
+      KERF_TRY(reader_.list("/apis/resource.k8s.io/v1/resourceslices",
+                            "fieldSelector=" + url_escape("spec.driver=" + driver), add));
+    }
     return other_drivers;
   }
 
