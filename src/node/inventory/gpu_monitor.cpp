@@ -43,6 +43,8 @@ void GpuMonitor::merge_discovery(Discovery found) {
   for (Device& known : discovery_.gpus) {
     if (std::ranges::count(found.gpus, known.uuid, &Device::uuid) > 0) continue;
     if (!keep_missing || found.gpus.size() == kMaxGpusPerNode) continue;
+    // An agent serves one vendor. If that has changed, it forgets the GPUs of the other.
+    if (!found.gpus.empty() && known.vendor() != found.vendor()) continue;
     while (std::ranges::count(found.gpus, known.index, &Device::index) > 0) ++known.index;
     known.minor_number.reset();  // Its device node may belong to another GPU by now.
     found.gpus.push_back(std::move(known));

@@ -1,6 +1,7 @@
 """The agent on a node with AMD's GPUs, which a generated sysfs describes."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -113,6 +114,31 @@ def test_a_node_with_an_nvidia_card_is_not_taken_for_amds_unless_told(machine):
     (card / "class").write_text("0x030200\n")
     assert "libnvidia-ml.so.1" in machine.inspect(status=1)
     assert machine.inspect("--gpu-vendor amd")["resources"] == {AMD: 1}
+
+
+def test_a_change_of_vendor_forgets_the_other_vendors_gpus(machine):
+    def offered_by_an_agent(counts):
+        agent = machine.start()
+        machine.kubelet.await_counts(counts)
+        assert agent.stop() == 0
+        machine.kubelet.await_counts({})
+        return set(re.findall(r"registered (\S+) with", agent.log()))
+
+    assert offered_by_an_agent({"gpu": 4}) == {"nvidia.com/gpu"}
+    machine.install_amd_gpus("SPX")
+    assert offered_by_an_agent({AMD: 1}) == {AMD}
+    machine.sysfs = None
+    assert offered_by_an_agent({"gpu": 4}) == {"nvidia.com/gpu"}
+
+
+def test_amds_gpus_are_remembered_while_their_driver_is_gone(machine):
+    sysfs = machine.install_amd_gpus("SPX")
+    agent = machine.start()
+    machine.kubelet.await_counts({AMD: 1})
+    assert agent.stop() == 0
+    shutil.rmtree(sysfs.root)
+    agent = machine.start("--fail-on-init-error=false")
+    eventually(lambda: f"{address_of(0)}) is unhealthy" in agent.log(), "the fault")
 
 
 def test_check_names_the_device_nodes_that_the_host_lacks(machine):
