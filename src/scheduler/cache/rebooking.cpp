@@ -17,18 +17,6 @@ GpuAllocations allocations_on(const Node& node, GpuSet gpus, const GpuDemand& de
   return allocations;
 }
 
-// What `demand` takes of each of these devices that the node has.
-GpuAllocations allocations_named(const Node& node, std::span<const std::string> ids,
-                                 const GpuDemand& demand) {
-  GpuAllocations allocations;
-  for (const std::string& id : ids) {
-    if (const auto gpu = find_gpu(node, id)) {
-      allocations.push_back(allocation_on(node, *gpu, demand, id));
-    }
-  }
-  return allocations;
-}
-
 // The positions of the node's GPUs that are among `uuids`.
 GpuSet known_gpus(const Node& node, std::span<const std::string> uuids) {
   GpuSet gpus;
@@ -232,6 +220,17 @@ class Rebooking {
 };
 
 }  // namespace
+
+GpuAllocations allocations_named(const Node& node, std::span<const std::string> ids,
+                                 const GpuDemand& demand) {
+  GpuAllocations allocations;
+  for (const std::string& id : ids) {
+    if (const auto gpu = find_gpu(node, id)) {
+      allocations.push_back(allocation_on(node, *gpu, demand, id));
+    }
+  }
+  return allocations;
+}
 
 void rebook(Ledger& ledger, NodeId node, std::span<const PodToBook> pods_to_book,
             const UnknownPods& unknown_pods, std::span<const Booking> nominations) {

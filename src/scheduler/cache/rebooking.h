@@ -39,4 +39,8 @@ struct UnknownPods {
 void rebook(Ledger& ledger, NodeId node, std::span<const PodToBook> pods_to_book,
             const UnknownPods& unknown_pods, std::span<const Booking> nominations);
 
+// What `demand` takes of each of these devices that the node has.
+GpuAllocations allocations_named(const Node& node, std::span<const std::string> ids,
+                                 const GpuDemand& demand);
+
 }  // namespace kerf

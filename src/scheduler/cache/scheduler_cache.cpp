@@ -97,6 +97,10 @@ void SchedulerCache::lose_nominations(NodeId node) {
   nominations_.erase(node);
 }
 
+GpuAllocations SchedulerCache::recorded_gpus_of(PodId id, NodeId node) const {
+  return allocations_named(ledger_->node(node), pods_.at(id).gpu_uuids, request_of(id).gpu);
+}
+
 Pod SchedulerCache::as_pending(PodId id) const {
   const Entry& entry = pods_.at(id);
   return {.request = request_of(id),

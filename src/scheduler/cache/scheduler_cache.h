@@ -68,6 +68,9 @@ class SchedulerCache {
   const absl::btree_set<PodId>& pods_on_same_node(PodId id) const {
     return by_node_name_.at(node_of(id));
   }
+  // The GPUs that the pod was given on `node`, its own. The booking of a reservation has only what
+  // its takers have left of them.
+  GpuAllocations recorded_gpus_of(PodId id, NodeId node) const;
   Millis bound_at(PodId id) const { return pods_.at(id).since; }
   // A waiting copy of the pod, without its name, that is nominated to the node that the pod is on.
   Pod as_pending(PodId id) const;

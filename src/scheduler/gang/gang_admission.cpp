@@ -16,6 +16,7 @@
 #include "scheduler/gang/absent_members.h"
 #include "scheduler/gang/job_topology.h"
 #include "scheduler/gang/member_choice.h"
+#include "scheduler/gang/reserved_slices.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/topology/domain_search.h"
 
@@ -42,12 +43,23 @@ std::optional<Refusal> own_refusal(const GangAdmission::Dependencies& deps, cons
                   branch.max_run_time->count() / 1000));
 }
 
+// Whether the reservation holds the kind of room that its owner could take. Preemption counts on
+// this when it evicts an earlier taker.
+bool suits(const GangAdmission::Dependencies& deps, BookingRef reservation, const Request& owner) {
+  const auto [node, id] = reservation;
+  // A launcher must not use up the GPUs that were reserved for the workers.
+  if (deps.cache->request_of(id).gpu.is_none() != owner.gpu.is_none()) return false;
+  // What a claim takes of a GPU is known only once it is allocated.
+  if (!is_reusable(*deps.cache->constraints_of(id)) || owner.pool.is_claims()) return true;
+  return could_leave_mig_room(deps.cache->recorded_gpus_of(id, node), deps.ledger->state(node),
+                              deps.placer->index().shape_of(owner));
+}
+
 JobMember member_of(const GangAdmission::Dependencies& deps, QueuedPod queued) {
   JobMember member{queued.id, queued.pod, deps.quota->queue_of(*queued.pod->constraints)};
   for (const PodId id : deps.reservations->open_to(*queued.pod)) {
     const auto node = deps.ledger->find_node(deps.cache->node_of(id));
-    // A launcher must not use up the GPUs that were reserved for the workers.
-    if (node && deps.cache->request_of(id).gpu.is_none() == queued.pod->request.gpu.is_none()) {
+    if (node && suits(deps, {*node, id}, queued.pod->request)) {
       member.reservations.push_back({*node, id});
     }
   }

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "scheduler/gang/reserved_slices.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/ledger/transaction.h"
 #include "scheduler/scoring/preferences.h"
@@ -16,42 +17,6 @@
 
 namespace kerf {
 namespace {
-
-bool are_nested(MigSlices a, MigSlices b) { return (a & b) == a || (a & b) == b; }
-
-// Moves a pod's only instance onto the one that is reserved on its GPU, if it may lie there.
-void move_onto_reserved_slices(const Ledger& ledger, const Booking& reservation,
-                               Decision& decision) {
-  if (decision.gpus.size() != 1 || decision.claimed != 0 || !decision.gpus.front().is_on_demand()) {
-    return;
-  }
-  GpuAllocation& own = decision.gpus.front();
-  const auto reserved = std::ranges::find(reservation.gpus, own.gpu, &GpuAllocation::gpu);
-  if (reserved == reservation.gpus.end() || are_nested(own.slices, reserved->slices)) return;
-  const MigSlices used = ledger.state(decision.node).gpus[own.gpu].instances.used();
-  const MigProfiles& profiles = *ledger.node(decision.node).gpus[own.gpu].mig_profiles;
-  for (const MigPlacement& one : profiles[own.profile].placements) {
-    if ((one.slices & used) == 0 && are_nested(one.slices, reserved->slices)) {
-      own.slices = one.slices;
-    }
-  }
-}
-
-// Whether a reusable reservation's room will be intact once a pod that takes `taken` has left. It
-// may not be if the pod changes the GPU's MIG mode, or if its instance lies beside the reserved
-// one.
-bool leaves_mig_room(const Booking& reservation, const GpuAllocations& taken) {
-  for (const GpuAllocation& reserved : reservation.gpus) {
-    for (const GpuAllocation& one : taken) {
-      if (one.gpu != reserved.gpu || one.compute == kWholeGpu) continue;
-      if (one.is_on_demand() != reserved.is_on_demand() ||
-          !are_nested(one.slices, reserved.slices)) {
-        return false;
-      }
-    }
-  }
-  return true;
-}
 
 // Nested groups multiply the choices. After this many have failed, a group's preference is passed
 // over, and after the second number the attempt ends.
@@ -237,7 +202,7 @@ class JobPlacement {
         restricted_to_models(*member.pod, domain_->model_names), node, gpus);
     if (decision) move_onto_reserved_slices(*context_.ledger, reserved, *decision);
     if (!decision || (!decision->gpus.empty() && !gpus.overlaps(gpus_of(decision->gpus))) ||
-        (is_reusable(*reserved.constraints) && !leaves_mig_room(reserved, decision->gpus)) ||
+        (is_reusable(*reserved.constraints) && !leaves_mig_room(reserved.gpus, decision->gpus)) ||
         book({&member, *decision, id})) {
       transaction_.undo_to(mark);
       return false;

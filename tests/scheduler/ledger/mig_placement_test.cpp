@@ -201,6 +201,31 @@ TEST(MigOnDemand, AnInstanceDoesNotTakeAReusableReservationOfAPlainShare) {
   EXPECT_EQ(cluster.running("plain"), 2);
 }
 
+TEST(MigOnDemand, AnOwnerEvictsATakerOnlyIfItCouldTakeTheReservationItself) {
+  struct Case {
+    std::string reserved;
+    PodYaml urgent;
+    bool evicts;
+  };
+  const std::vector<Case> cases = {
+      {"nvidia.com/gpu: 1", IsolatedShare("urgent", 250), false},
+      {"nvidia.com/gpu: 1", IsolatedShare("urgent", 900), true},
+      {"nvidia.com/gpu: 1", P("urgent").share(250), true},
+      {"kerf.dev/gpu-milli: 500", IsolatedShare("urgent", 250), false},
+      {"nvidia.com/mig-4g.40gb: 1", P("urgent").share(250), false},
+      {"nvidia.com/mig-4g.40gb: 1", IsolatedShare("urgent", 500), true}};
+  for (auto [reserved, urgent, evicts] : cases) {
+    SCOPED_TRACE(reserved + " and " + urgent.yaml());
+    TeamCluster cluster({MigNode("a", 1), ReusableReservationOf(reserved)});
+    cluster.apply(P("taker").asking(reserved));
+    ASSERT_EQ(cluster.running("taker"), 1);
+    cluster.apply(urgent.priority(1));
+    EXPECT_EQ(cluster.evicted().contains("taker"), evicts);
+    cluster.end_the_evicted();
+    EXPECT_EQ(cluster.running("urgent"), evicts ? 1 : 0);
+  }
+}
+
 TEST(MigOnDemand, AnOwnerGetsTheVeryPlacementOfItsReservation) {
   TeamCluster cluster({MigNode("a", 1)});
   cluster.apply(Instance("early", "3g.40gb"));
