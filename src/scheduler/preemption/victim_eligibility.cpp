@@ -62,8 +62,8 @@ VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::ReclaimRig
   }
   const auto disruption = [this, exact, &job](NodeId node, const Booking& booking) {
     auto cost = disruption_of(exact, node, booking);
-    if (cost && cost->pods > 0 &&
-        (!would_free_room_for(job, booking) || is_needed_by_a_preemptor(node, booking))) {
+    if (cost && (!would_free_room_for(job, booking) ||
+                 (cost->pods > 0 && is_needed_by_a_preemptor(node, booking)))) {
       cost.reset();
     }
     return cost;
@@ -117,9 +117,9 @@ bool VictimEligibility::may_take(const VictimRule& rule, NodeId node, const Book
                     : quota.is_reclaimable(queue, cost);
 }
 
-// The room of a pod that has taken a reusable reservation goes back to that reservation. So it is
-// of use only to a pod that may take the reservation and fits in it, or to a job that may reclaim
-// that from the same queue.
+// The room of a pod that has taken a reusable reservation goes back to that reservation, also if
+// the pod is already leaving. So it is of use only to a pod that may take the reservation and fits
+// in it, or to a job that may reclaim that from the same queue.
 bool VictimEligibility::would_free_room_for(const Job& job, const Booking& victim) const {
   const std::optional<PodId> id = deps_.reservations->taken_by(victim.pod);
   if (!id) return true;

@@ -285,6 +285,23 @@ TEST(AllFeatures, TwoPreemptorsDoNotTakeEachOthersWarnedVictimsInTurn) {
                                        HasSubstr("passes")));
 }
 
+TEST(AllFeatures, NoJobPlansWithTheRoomThatAWarnedPodGivesBackToAReservation) {
+  const PodSpec reservation{
+      .gpus = 1, .is_reservation = true, .owner_app = "web", .is_reusable = true};
+  const PodSpec taker{.gpus = 1, .queue = "a", .app = "web", .notice_seconds = 12};
+  const PodRule alone{PodRule::Kind::kAntiAffinity, "web"};
+  const PodSpec stranger{.gpus = 1, .queue = "b", .priority = 1, .rule = alone};
+  const PodSpec owner{.gpus = 1, .queue = "b", .app = "web", .rule = alone};
+  const Scenario scenario{{{Millis(), change::AddNode{"node", 2}},
+                           {Millis(), change::AddQueue{"a", {0, 6}}},
+                           {Millis(), change::AddQueue{"b", {1, 3}}},
+                           {Millis(), change::Submit{"reservation", reservation}},
+                           {Millis(8000), change::Submit{"taker", taker}},
+                           {Millis(2000), change::Submit{"stranger", stranger}},
+                           {Millis(), change::Submit{"owner", owner}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("taker-1 is evicted"), HasSubstr("passes")));
+}
+
 TEST(AllFeatures, AWarnedPodStaysIfItsPreemptorCanNoLongerUseTheNode) {
   const PodSpec low{.cores = 12, .gpus = 1, .notice_seconds = 12};
   const Scenario scenario{
