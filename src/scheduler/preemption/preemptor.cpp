@@ -173,22 +173,40 @@ bool Preemptor::would_reclaim_from_a_reclaimer(const Job& job, const Plan& plan)
          });
 }
 
+// The two rules above judge a whole plan. If they forbid the cheapest one, a second search spares
+// every pod that has reclaimed, so that neither can forbid its result.
+std::optional<Plan> Preemptor::cheapest_in(const ReclaimScope& scope, const Job& job,
+                                           const NodeSet& nodes, Waiver waiver, Search& search) {
+  VictimSearchRules rules = deps_.eligibility->rules_for(job, scope.rights, waiver);
+  rules.model_names = scope.model_names;
+  const auto find = [&](Reclaimers reclaimers) {
+    rules.progress = &search.passes[{scope.rights, waiver, reclaimers}];
+    rules.progress->budget = search.work;
+    auto plan = find_victims(deps_, *deps_.gangs, job, nodes, rules);
+    search.is_cut_off = rules.progress->is_cut_off;
+    return plan;
+  };
+  auto plan = find(Reclaimers::kMayBeVictims);
+  if (!plan || (!would_undo_a_reclaim(job, *plan) && !would_reclaim_from_a_reclaimer(job, *plan))) {
+    return plan;
+  }
+  deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
+  rules.disruption_of = [this, usual = rules.disruption_of](NodeId node, const Booking& booking) {
+    const bool is_spared =
+        booking.state == BookingState::kRunning && reclaimers_.contains(booking.pod);
+    return is_spared ? std::nullopt : usual(node, booking);
+  };
+  return find(Reclaimers::kAreSpared);
+}
+
 std::optional<Plan> Preemptor::cheapest(const Job& job, const NodeSet& nodes,
                                         std::span<const ReclaimScope> scopes, Waiver waiver,
                                         Search& search) {
   std::optional<Plan> best;
   for (const ReclaimScope& scope : scopes) {
-    VictimSearchRules rules = deps_.eligibility->rules_for(job, scope.rights, waiver);
-    rules.model_names = scope.model_names;
-    rules.progress = &search.passes[{scope.rights, waiver}];
-    rules.progress->budget = search.work;
-    auto plan = find_victims(deps_, *deps_.gangs, job, nodes, rules);
-    if (plan && (would_undo_a_reclaim(job, *plan) || would_reclaim_from_a_reclaimer(job, *plan))) {
-      deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
-      plan.reset();
-    }
+    auto plan = cheapest_in(scope, job, nodes, waiver, search);
     if (plan && (!best || plan->disruption < best->disruption)) best = std::move(plan);
-    if (rules.progress->is_cut_off) {
+    if (search.is_cut_off) {
       search.is_cut_off = !best;
       break;
     }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -76,6 +77,8 @@ class Preemptor {
 
  private:
   using Waiver = VictimEligibility::Waiver;
+  // How a search treats the pods for which others were reclaimed.
+  enum class Reclaimers : std::uint8_t { kMayBeVictims, kAreSpared };
 
   // The rights that a job has if it uses only these GPU models. They decide which other queues it
   // may reclaim from. An empty list means any model.
@@ -91,8 +94,8 @@ class Preemptor {
     std::uint64_t changes_at_start = 0;
     int cut_offs = 0;
     FailureScope failure_scope = FailureScope::kSameResources;
-    // One for each call of find_victims(), by its rights and by what it waives.
-    std::map<std::pair<Quota::ReclaimRights, Waiver>, SearchProgress> passes;
+    // One for each call of find_victims(), by its rights, what it waives and whom it spares.
+    std::map<std::tuple<Quota::ReclaimRights, Waiver, Reclaimers>, SearchProgress> passes;
     const WorkBudget* work = nullptr;
     bool is_cut_off = false;
   };
@@ -108,6 +111,8 @@ class Preemptor {
   Millis pause_between_reviews() const;
   void schedule_review();
   tl::expected<Plan, Failure> plan_in_passes(const Job& job, const NodeSet& nodes, Search& search);
+  std::optional<Plan> cheapest_in(const ReclaimScope& scope, const Job& job, const NodeSet& nodes,
+                                  Waiver waiver, Search& search);
   std::optional<Plan> cheapest(const Job& job, const NodeSet& nodes,
                                std::span<const ReclaimScope> scopes, Waiver waiver, Search& search);
 

@@ -263,6 +263,24 @@ TEST(Reclaim, TakesAGangThatStraddlesItsGuaranteeOnlyOnce) {
   EXPECT_EQ(cluster.running("y"), 1);
 }
 
+TEST(Reclaim, TakesACostlierVictimIfTheCheapestHasItselfReclaimed) {
+  TeamCluster cluster({GpuNode("n", 4), AQueue("a", "guarantee: {nvidia.com/gpu: 1}"),
+                       AQueue("b", "guarantee: {nvidia.com/gpu: 2}")});
+  cluster.apply(P("unqueued").priority(5));
+  cluster.apply(P("low").times(3));
+  cluster.apply(P("gang").in("b").gang("gang", 2).times(2));
+  cluster.end_the_evicted();
+  cluster.end("low");
+  cluster.apply(P("borrower").in("b").priority(9));
+  ASSERT_EQ(cluster.running("gang") + cluster.running("borrower"), 3);
+
+  cluster.apply(P("owed").in("a"));
+  cluster.end_the_evicted();
+  EXPECT_EQ(cluster.running("owed"), 1);
+  EXPECT_EQ(cluster.running("unqueued"), 0);
+  EXPECT_EQ(cluster.running("gang") + cluster.running("borrower"), 3);
+}
+
 TEST(Reclaim, GoesByModel) {
   TeamCluster cluster({GpuNode("t", 2), GpuNode("a", 2, "", "A100"),
                        AQueue("q", "guarantee: {nvidia.com/gpu-a100: 1}")});
