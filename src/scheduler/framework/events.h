@@ -146,8 +146,9 @@ struct Warn {
   bool operator==(const Warn&) const = default;
 };
 
-// A reservation has ended, and the engine ignores every further event about it except PodRemoved. A
-// reclaimed reservation stays booked until then, since a later engine could not tell that it ended.
+// A reservation has ended, and the engine ignores every further event about it except PodRemoved.
+// Unless it has expired, it stays booked until then, since a later engine might not be able to tell
+// that it ended.
 struct Release {
   enum class Cause : std::uint8_t { kUsedUp, kExpired, kReclaimed };
 

@@ -12,10 +12,10 @@ void Terminator::end_reservation(PodId id, action::Release::Cause cause) const {
   deps_.nominator->clear(id);
   deps_.queue->erase(id);
   deps_.gangs->erase(id);
-  if (cause == action::Release::Cause::kReclaimed) {
-    deps_.cache->set_terminating(id, true);
-  } else {
+  if (cause == action::Release::Cause::kExpired) {
     deps_.cache->erase(id);
+  } else {
+    deps_.cache->set_terminating(id, true);
   }
   deps_.reservations->retire(id);
   deps_.actions->emplace_back(action::Release{id, cause});

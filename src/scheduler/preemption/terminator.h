@@ -28,8 +28,8 @@ class Terminator {
   // pod keeps its booking until it is removed.
   void mark_terminating(PodId id, bool terminating) const;
 
-  // Forgets the reservation and emits a Release action. A reclaimed reservation keeps its booking
-  // until it is removed; any other frees its room at once.
+  // Forgets the reservation and emits a Release action. An expired reservation frees its room at
+  // once; any other keeps its booking until it is removed.
   void end_reservation(PodId id, action::Release::Cause cause) const;
 
  private:

@@ -46,6 +46,21 @@ TEST(Reservations, StayWholeIfTheirOwnerGoesBeforeItIsBound) {
   EXPECT_EQ(cluster.running("large"), 1);
 }
 
+TEST(Reservations, ThatAreUsedKeepTheirRoomUntilTheirEndIsStored) {
+  TeamCluster cluster({GpuNode("a", 1), AReservation("nvidia.com/gpu: 1"), P("other").yaml()});
+  cluster.delay_binds_of({"r"});
+  cluster.apply(Vip("vip"));
+  ASSERT_EQ(cluster.running("vip"), 1);
+  cluster.end("vip");
+  EXPECT_EQ(cluster.running("other"), 0);
+  cluster.delay_binds_of({});
+  cluster.change_leader();
+  cluster.apply(Vip("next"));
+  EXPECT_EQ(cluster.state("r"), "used");
+  cluster.end("next");
+  EXPECT_EQ(cluster.running("other"), 1);
+}
+
 TEST(Reservations, KnowOwnersByNameOrController) {
   for (const auto& [owner, pod] :
        {std::pair("{pod: vip}", P("vip")),

@@ -292,10 +292,11 @@ void TeamCluster::carry_out(const Action& action) {
                                                       ? engine_->find_waiting(id)->request
                                                       : stored.pod.request);
   } else if (const auto* ended = std::get_if<action::Release>(&action)) {
+    if (delayed_.contains(name)) return;
     stored.state =
         std::array{"used", "expired", "reclaimed"}.at(static_cast<std::size_t>(ended->cause));
     stored.bound_pod.reset();
-    if (ended->cause == action::Release::Cause::kReclaimed) {
+    if (ended->cause != action::Release::Cause::kExpired) {
       events_.emplace_back(event::PodRemoved{id});
     }
   } else if (const auto* warning = std::get_if<action::Warn>(&action)) {

@@ -92,7 +92,7 @@ class TeamCluster {
   void change_leader();
 
   // The binds of these pods fail, or stay in flight, until the function is called without their
-  // names.
+  // names. The end of a delayed reservation is not stored either.
   void refuse_binds_of(std::set<std::string> names) { refused_ = std::move(names); }
   void delay_binds_of(std::set<std::string> names) { delayed_ = std::move(names); }
 
