@@ -147,6 +147,19 @@ class Teams {
     }
   }
 
+  // A gang that straddles its queue's guarantee may have reclaimed its room, and then keeps it.
+  bool is_above_guarantee(const StoredPod& pod) const {
+    const int borrowed = store_->use_of(pod.spec.queue, true) - (1000 * kGuarantee);
+    if (pod.spec.gang.empty()) return borrowed > 0;
+    int of_gang = 0;
+    for (const auto& [name, member] : store_->pods()) {
+      if (member.spec.gang == pod.spec.gang && member.holds_room()) {
+        of_gang += member.spec.gpus * member.spec.milli;
+      }
+    }
+    return borrowed >= of_gang;
+  }
+
   // Whether some GPU is idle, or holds only what is surely borrowed.
   bool could_free_a_gpu(const std::string& claimant, bool honouring_budget) const {
     std::map<std::pair<std::string, int>, std::vector<const StoredPod*>> pods_by_gpu;
@@ -161,8 +174,7 @@ class Teams {
                [&](const auto& gpu) {
                  return std::ranges::all_of(gpu.second, [&](const StoredPod* pod) {
                    const std::string& queue = pod->spec.queue;
-                   const bool is_over =
-                       gpu.second.size() == 1 && store_->use_of(queue, true) > 1000 * kGuarantee;
+                   const bool is_over = gpu.second.size() == 1 && is_above_guarantee(*pod);
                    return queue != claimant && !(honouring_budget && pod->spec.guarded) &&
                           (queue.empty() || queue == "c" || is_over);
                  });
