@@ -15,6 +15,7 @@
 #include "base/environment.h"
 #include "support/fault_simulation/fault_seeds.h"
 #include "support/fault_simulation/faulty_replicas.h"
+#include "support/fault_simulation/plain_scan.h"
 
 namespace kerf::test {
 namespace {
@@ -151,13 +152,8 @@ class Teams {
   bool is_above_guarantee(const StoredPod& pod) const {
     const int borrowed = store_->use_of(pod.spec.queue, true) - (1000 * kGuarantee);
     if (pod.spec.gang.empty()) return borrowed > 0;
-    int of_gang = 0;
-    for (const auto& [name, member] : store_->pods()) {
-      if (member.spec.gang == pod.spec.gang && member.holds_room()) {
-        of_gang += member.spec.gpus * member.spec.milli;
-      }
-    }
-    return borrowed >= of_gang;
+    const auto is_a_member = [&](const StoredPod& one) { return one.spec.gang == pod.spec.gang; };
+    return borrowed >= UseOfQueue(PodsHoldingRoom(store_->cluster(), is_a_member), pod.spec.queue);
   }
 
   // Whether some GPU is idle, or holds only what is surely borrowed.
